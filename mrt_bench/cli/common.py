@@ -1,0 +1,63 @@
+"""What all commands share: the --data option, and errors as one line with exit status 2."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from mrt_bench.errors import UserError
+
+MAX_WORKERS = 1024
+
+data_option = click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    default="mrt-data",
+    envvar="MRT_DATA",
+    show_default=True,
+    show_envvar=True,
+    help="The data set's folder.",
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**63 - 1), metavar="N", default=0, help="Seed of everything random.  [default: 0]"
+)
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
+
+
+def _stop(message: str, status: int = 2) -> NoReturn:
+    # Messages quote users' text, which must not break the line or steer the terminal.
+    click.echo("".join(c if c.isprintable() else " " for c in message), err=True)
+    sys.exit(status)
+
+
+class Command(click.Command):
+    """Use as `@click.command(cls=Command)`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.context_settings.update(help_option_names=["-h", "--help"], max_content_width=110)
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Our arrays are small, and starting a BLAS thread per core is a large share of a short command.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        try:
+            sys.exit(super().main(*args, **{**kwargs, "standalone_mode": False}))
+        except click.exceptions.NoArgsIsHelpError as error:
+            error.show()
+            sys.exit(2)
+        except click.ClickException as error:
+            _stop(f"Error: {' '.join(error.format_message().split())}")
+        except UserError as error:
+            _stop(f"Error: {error}")
+        except OSError as error:
+            where = f": {error.filename}" if error.filename else ""
+            _stop(f"Error: {error.strerror or error}{where}. Put that right and run the command again.")
+        except click.Abort:
+            _stop("Interrupted. Run the same command again to go on.", 130)
+
+
+class Group(Command, click.Group):
+    """Use as `@click.group(cls=Group)`."""

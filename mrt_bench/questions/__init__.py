@@ -1,0 +1,1 @@
+"""Templates, programs and their executor, sampling and wording."""

@@ -1,0 +1,1 @@
+"""From a scene to pixels: the job runner, the two engines, masks and visibility."""

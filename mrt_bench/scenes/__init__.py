@@ -1,0 +1,1 @@
+"""Objects, cameras, relations, presets, sampling and the look: plain data and NumPy."""

@@ -1,0 +1,1 @@
+"""Prediction files, answers, metrics, the report and the leaderboard."""

@@ -1,0 +1,1 @@
+"""Data sets that the tests share. Copy one before changing it."""
