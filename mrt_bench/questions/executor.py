@@ -1,0 +1,203 @@
+"""The meaning of programs. One pass runs a program in any number of frames at once.
+
+A set of objects is an integer with a lane of bits for each frame, and an object is a set with one bit in each lane.
+Counts, attribute values and truths are tuples with an entry for each frame.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from mrt_bench.questions.record import Program
+from mrt_bench.scenes.objects import ATTRIBUTES, SceneObject
+from mrt_bench.scenes.relations import RELATIONS, relationships
+
+MAX_PROGRAM_NODES = 1000
+ANSWER_KINDS = ("integer", "truth", *ATTRIBUTES)
+VALUES: dict[str, tuple[str, ...]] = {**ATTRIBUTES, "relation": RELATIONS}
+
+
+class ProgramError(ValueError):
+    """A program that means nothing in any scene. The message names the node and the cause."""
+
+
+class Signature(NamedTuple):
+    inputs: tuple[str, ...]  # kinds: "set", "object", or one of ANSWER_KINDS
+    output: str
+    value: str | None = None  # the key in VALUES of its one value input
+
+
+SIGNATURES = {
+    "scene": Signature((), "set"),
+    "unique": Signature(("set",), "object"),
+    "relate": Signature(("object",), "set", "relation"),
+    "union": Signature(("set", "set"), "set"),
+    "intersect": Signature(("set", "set"), "set"),
+    "count": Signature(("set",), "integer"),
+    "exist": Signature(("set",), "truth"),
+    **{name: Signature(("integer", "integer"), "truth") for name in ("equal_integer", "less_than", "greater_than")},
+    **{f"filter_{name}": Signature(("set",), "set", name) for name in ATTRIBUTES},
+    **{f"same_{name}": Signature(("object",), "set") for name in ATTRIBUTES},
+    **{f"query_{name}": Signature(("object",), name) for name in ATTRIBUTES},
+    **{f"equal_{name}": Signature((name, name), "truth") for name in ATTRIBUTES},
+}
+
+
+def check_inputs(wanted: Sequence[str], inputs: Sequence[int], earlier_kinds: Sequence[str]) -> None:
+    """Raises ProgramError unless `inputs` point at earlier nodes of the wanted kinds."""
+    if len(inputs) != len(wanted):
+        raise ProgramError(f"takes {len(wanted)} input(s), not {len(inputs)}")
+    for source, kind in zip(inputs, wanted, strict=True):
+        if not 0 <= source < len(earlier_kinds):
+            raise ProgramError(f"has input {source}, which is not an earlier node")
+        if earlier_kinds[source] != kind:
+            raise ProgramError(f"needs an input of kind {kind}, but node {source} gives {earlier_kinds[source]}")
+
+
+def check_program(program: Program) -> None:
+    """Raises ProgramError unless the program is well formed and ends in an answer. For programs from outside."""
+    if not 0 < len(program) <= MAX_PROGRAM_NODES:
+        raise ProgramError(f"a program has 1 to {MAX_PROGRAM_NODES} nodes, not {len(program)}")
+    kinds: list[str] = []
+    for position, (function, inputs, values) in enumerate(program):
+        try:
+            if not (signature := SIGNATURES.get(function)):
+                raise ProgramError("is not a known function")
+            check_inputs(signature.inputs, inputs, kinds)
+            if signature.value is None and values:
+                raise ProgramError("takes no value")
+            if signature.value and (len(values) != 1 or values[0] not in VALUES[signature.value]):
+                raise ProgramError(f"takes one of {', '.join(VALUES[signature.value])}")
+        except ProgramError as error:
+            raise ProgramError(f"node {position} ({function[:40]!r}) {error}") from None
+        kinds.append(signature.output)
+    if kinds[-1] not in ANSWER_KINDS:
+        raise ProgramError(f"the last node gives a value of kind {kinds[-1]}, which is not an answer")
+
+
+def answer_text(value: bool | int | str) -> str:
+    return ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
+def _compare(test: Callable[[Any, Any], bool], first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[bool, ...]:
+    return tuple(map(test, first, second))
+
+
+_COMMON_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "unique": operator.pos,  # it changes nothing; `answers` notes the frames in which it fails
+    "union": operator.or_,
+    "intersect": operator.and_,
+    "less_than": partial(_compare, operator.lt),
+    "greater_than": partial(_compare, operator.gt),
+    **{f"equal_{kind}": partial(_compare, operator.eq) for kind in ("integer", *ATTRIBUTES)},
+}
+
+
+class Frames:
+    """A scene's objects as seen from some azimuths. Keep one to run many programs; it does not check them."""
+
+    def __init__(self, objects: Sequence[SceneObject], azimuths_deg: Sequence[float]) -> None:
+        self.objects = objects
+        self.azimuths_deg = azimuths_deg
+        width = len(objects) + 1  # a spare bit catches the carry in `is_single`
+        self._shifts = range(0, width * len(azimuths_deg), width)
+        self._lane = (1 << len(objects)) - 1
+        ones = sum(1 << shift for shift in self._shifts)
+        self._spare_bits = ones << len(objects)
+        self.everything = ones * self._lane
+        self.having = {value: 0 for values in ATTRIBUTES.values() for value in values}
+        for index, thing in enumerate(objects):
+            for value in (thing.size, thing.color, thing.material, thing.shape):
+                self.having[value] |= ones << index
+        self._related: dict[tuple[int, str], int] = {}
+
+    @cached_property
+    def _relationships(self) -> list[dict[str, list[list[int]]]]:
+        return [relationships(self.objects, azimuth_deg) for azimuth_deg in self.azimuths_deg]
+
+    def lanes(self, members: int) -> list[int]:
+        """The set in each frame, with bit i for object i."""
+        return [members >> shift & self._lane for shift in self._shifts]
+
+    def is_single(self, members: int) -> bool:
+        """Whether the set has exactly one member in every frame."""
+        spare = self._spare_bits
+        return members.bit_count() == len(self._shifts) and (members + self.everything) & spare == spare
+
+    def relate(self, anchor: int, relation: str) -> int:
+        if (members := self._related.get((anchor, relation))) is None:
+            members = 0
+            for shift, lists in zip(self._shifts, self._relationships, strict=True):
+                for index in lists[relation][(anchor >> shift & self._lane).bit_length() - 1] if self.objects else ():
+                    members |= 1 << shift + index
+            self._related[anchor, relation] = members
+        return members
+
+    def apply(self, function: str, inputs: Sequence[Any], values: Sequence[str] = ()) -> Any:
+        """One node's output."""
+        if values:
+            return self.relate(inputs[0], values[0]) if function == "relate" else inputs[0] & self.having[values[0]]
+        if function == "scene":
+            return self.everything
+        if function in _COMMON_FUNCTIONS:
+            return _COMMON_FUNCTIONS[function](*inputs)
+        lanes = self.lanes(inputs[0])
+        if function == "count":
+            return tuple(map(int.bit_count, lanes))
+        if function == "exist":
+            return tuple(map(bool, lanes))
+        verb, _, attribute = function.partition("_")
+        found = [getattr(self.objects[lane.bit_length() - 1], attribute) if lane else None for lane in lanes]
+        if verb == "query":
+            return tuple(found)
+        alike = (
+            self.having.get(value or "", 0) & self._lane << s for value, s in zip(found, self._shifts, strict=True)
+        )
+        return sum(alike) & ~inputs[0]
+
+    def outputs(self, program: Program) -> list[Any]:
+        """Of every node. Those after a failed `unique` mean nothing in that frame."""
+        outputs: list[Any] = []
+        for function, inputs, values in program:
+            if values and function != "relate":  # over half of all nodes
+                outputs.append(outputs[inputs[0]] & self.having[values[0]])
+            else:
+                outputs.append(self.apply(function, [outputs[source] for source in inputs], values))
+        return outputs
+
+    def answers(self, program: Program) -> list[str | None]:
+        """For each frame; None where the program is ill posed."""
+        outputs = self.outputs(program)
+        answers: list[str | None] = list(map(answer_text, outputs[-1]))
+        for node, output in zip(program, outputs, strict=True):
+            if node[0] == "unique" and not self.is_single(output):
+                answers = [a if x.bit_count() == 1 else None for a, x in zip(answers, self.lanes(output), strict=True)]
+        return answers
+
+
+def execute(program: Program, objects: Sequence[SceneObject], azimuth_deg: float) -> str | None:
+    """The answer for a viewer at that azimuth, or None if the program is ill posed there. May raise ProgramError."""
+    check_program(program)
+    return Frames(objects, (azimuth_deg,)).answers(program)[0]
+
+
+def trace(program: Program, objects: Sequence[SceneObject], azimuth_deg: float) -> list[Any] | None:
+    """Each node's output: a list of object indices, an index, a count, an attribute value or a bool.
+
+    None if the program is ill posed for a viewer at that azimuth. May raise ProgramError.
+    """
+    check_program(program)
+    frames = Frames(objects, (azimuth_deg,))
+    plain: list[Any] = []
+    for node, output in zip(program, frames.outputs(program), strict=True):
+        kind = SIGNATURES[node[0]].output
+        if kind == "set":
+            plain.append([index for index in range(len(objects)) if output >> index & 1])
+        elif kind != "object":
+            plain.append(output[0])
+        elif frames.is_single(output):
+            plain.append(output.bit_length() - 1)
+        else:
+            return None
+    return plain
