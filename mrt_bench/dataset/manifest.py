@@ -30,6 +30,8 @@ class Shard:
     entries: Count  # scenes or questions
     size_bytes: Count
     sha256: str
+    # Of train questions, so that scoring knows the majority answer without reading them all.
+    answer_counts: dict[str, Count] = field(default_factory=dict, hash=False)
 
     @property
     def file(self) -> str:

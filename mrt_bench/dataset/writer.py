@@ -117,16 +117,24 @@ class StoreWriter:
             "programs": [msgspec.json.encode(question.program) for question in questions],
             "starts": _starts([per_scene[index] for index in range(start, stop)]),
         }
-        self._put("questions", split, start, stop, len(questions), columns)
+        answers = Counter(q.answer for q in questions if split == "train" and q.answer is not None)
+        self._put("questions", split, start, stop, len(questions), columns, answers)
 
     def _put(
-        self, kind: Kind, split: str, start: int, stop: int, entries: int, columns: Mapping[str, Sequence[bytes]]
+        self,
+        kind: Kind,
+        split: str,
+        start: int,
+        stop: int,
+        entries: int,
+        columns: Mapping[str, Sequence[bytes]],
+        answer_counts: Mapping[str, int] | None = None,
     ) -> None:
         content = encode_columns(columns)
         with atomic_write(self.root / shard_file(kind, split, start, stop)) as file:
             file.write(content)
         digest = hashlib.sha256(content).hexdigest()
-        shard = Shard(kind, split, start, stop, entries, len(content), digest)  # type: ignore[arg-type]
+        shard = Shard(kind, split, start, stop, entries, len(content), digest, dict(answer_counts or {}))  # type: ignore[arg-type]
         by_place = {_place(listed): listed for listed in self.manifest.shards}
         replaced = by_place.get(_place(shard))
         self.manifest.shards = sorted({**by_place, _place(shard): shard}.values(), key=_place)
