@@ -99,6 +99,12 @@ class JobRunner:
         """How many jobs run at once. A cluster's can change at any time."""
         return max(1, sum(self._client.nthreads().values())) if self._client else self._workers
 
+    def use_at_most(self, workers: int) -> None:
+        """Call between maps. A cluster's size is its owner's to set."""
+        self._threads.shutdown()
+        self._workers = min(self._workers, workers)
+        self._threads = ThreadPoolExecutor(self._workers)
+
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job], timeout_s: float) -> Iterator[Result]:
         """`function` must be importable and a pure function of its job; `str(job)` names the job in errors."""
         pending: deque[Any] = deque()

@@ -26,6 +26,13 @@ def ray_pass(lens: Array, solids: Array) -> RayPass:
     return result
 
 
+def sightings_of(scene: Scene, resolution_px: tuple[int, int]) -> NDArray[np.int32]:
+    """`RayPass.sightings` of the objects, for each view."""
+    solids = solids_of(scene)
+    passes = (ray_pass(lens_of(camera, resolution_px), solids) for camera in scene.cameras)
+    return np.stack([seen.sightings[: len(scene.objects)] for seen in passes])
+
+
 def mask_and_depth(
     scene: Scene, camera: Camera, resolution_px: tuple[int, int]
 ) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -51,4 +58,4 @@ class RaySight:
         lens, solids = lens_of(camera, resolution_px), solids_of(scene)
         count, x, y, width, height = ray_pass(lens, solids[-1:]).sightings[0].tolist()
         inside = x > 0 and y > 0 and x + width < resolution_px[0] and y + height < resolution_px[1]
-        return inside and ray_pass(lens, solids).sightings[-1, 0] == count
+        return inside and int(ray_pass(lens, solids).sightings[-1, 0]) == count

@@ -36,6 +36,10 @@ class Scene:
     marker_xy: tuple[float, float] | None = None
     source: dict[str, Any] | None = None  # what an imported file said that has no field here
 
+    @property
+    def cameras(self) -> list[Camera]:
+        return [view.camera for view in self.views if view.camera]
+
     def view_position(self, name: str) -> int:
         for position, view in enumerate(self.views):
             if view.name == name:

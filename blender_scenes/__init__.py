@@ -1,0 +1,1 @@
+"""The Blender engine: the only package that imports bpy. It runs in worker processes."""
