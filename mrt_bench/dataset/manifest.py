@@ -65,6 +65,7 @@ class Manifest:
     question_settings: QuestionSettings | None = None  # None until there are questions
     versions: dict[str, str] = field(default_factory=dict)
     source_info: dict[str, str] = field(default_factory=dict)  # an imported set's licence and credit
+    source_sha256: dict[str, str] = field(default_factory=dict)  # of an import's scenes and questions, to mend it by
     shards: list[Shard] = field(default_factory=list)
 
     def shards_of(self, kind: Kind, split: str) -> list[Shard]:
