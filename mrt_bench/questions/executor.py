@@ -103,7 +103,7 @@ class Frames:
         width = len(objects) + 1  # a spare bit catches the carry in `is_single`
         self._shifts = range(0, width * len(azimuths_deg), width)
         self._lane = (1 << len(objects)) - 1
-        ones = sum(1 << shift for shift in self._shifts)
+        ones = self._ones = sum(1 << shift for shift in self._shifts)
         self._spare_bits = ones << len(objects)
         self.everything = ones * self._lane
         self.having = {value: 0 for values in ATTRIBUTES.values() for value in values}
@@ -115,6 +115,10 @@ class Frames:
     @cached_property
     def _relationships(self) -> list[dict[str, list[list[int]]]]:
         return [relationships(self.objects, azimuth_deg) for azimuth_deg in self.azimuths_deg]
+
+    def only(self, index: int) -> int:
+        """The set that holds that object alone in every frame."""
+        return self._ones << index
 
     def lanes(self, members: int) -> list[int]:
         """The set in each frame, with bit i for object i."""

@@ -11,10 +11,10 @@ from mrt_bench.questions.executor import Frames, check_program
 from mrt_bench.questions.record import Program, Question
 from mrt_bench.scenes.objects import ATTRIBUTES
 from mrt_bench.scenes.relations import FRAME_TURNS_DEG
-from mrt_bench.scenes.sampling import JUDGING_WIDTH_PX
+from mrt_bench.scenes.sampling import JUDGING_WIDTH_PX, MIN_VISIBLE_PX
 from mrt_bench.scenes.scene import CANONICAL_VIEW, Scene
 
-HIDDEN_BELOW_PX = 100  # in a picture JUDGING_WIDTH_PX wide; a small sphere at the back shows about 240
+HIDDEN_BELOW_PX = MIN_VISIBLE_PX  # in a picture JUDGING_WIDTH_PX wide: what the canonical view shows of each object
 
 _TYPE_BY_LAST_FUNCTION = {
     "count": "count",
@@ -36,7 +36,7 @@ def relation_count(program: Program) -> int:
     return [node.function for node in program].count("relate")
 
 
-def is_rotation_critical(answers: FrameAnswers) -> bool:
+def is_rotation_critical(answers: Sequence[object]) -> bool:
     """Whether no answer holds in more than half of the frames where the question is well posed."""
     posed = [answer for answer in answers if answer is not None]
     return bool(posed) and 2 * max(map(posed.count, posed)) <= len(posed)

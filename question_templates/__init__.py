@@ -1,0 +1,1 @@
+"""The 90 question families as JSON, and their JSON Schema."""
