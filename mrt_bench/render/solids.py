@@ -10,7 +10,8 @@ from mrt_bench.scenes.look import EDGE_ROUNDING
 from mrt_bench.scenes.objects import MARKER_HEIGHT, MARKER_RADIUS
 from mrt_bench.scenes.scene import Scene
 
-SPHERE, CUBE, CYLINDER, CONE = range(4)
+KIND_COUNT = 4
+SPHERE, CUBE, CYLINDER, CONE = range(KIND_COUNT)
 _KINDS = {"sphere": SPHERE, "cube": CUBE, "cylinder": CYLINDER}
 MISS = 1e30  # not infinity, which fast maths assumes away
 ON_SURFACE = 2e-4
@@ -20,6 +21,7 @@ SOLID = np.dtype(
     [
         ("centre", "f8", 3),
         ("bound_radius", "f8"),
+        ("footprint_radius", "f8"),
         ("half_width", "f8"),
         ("half_height", "f8"),
         ("cos", "f8"),
@@ -36,15 +38,16 @@ def solids_of(scene: Scene) -> Array:
         kind, half, angle = _KINDS[thing.shape], thing.half_width, math.radians(thing.rotation_deg)
         corner = math.sqrt({SPHERE: 1, CYLINDER: 2, CUBE: 3}[kind])
         bound = half * (corner * (1 - EDGE_ROUNDING) + EDGE_ROUNDING)
-        rows.append((thing.position, bound, half, half, math.cos(angle), math.sin(angle), kind))
+        rows.append((thing.position, bound, thing.footprint_radius, half, half, math.cos(angle), math.sin(angle), kind))
     if scene.marker_xy:
         half = MARKER_HEIGHT / 2
-        rows.append(((*scene.marker_xy, half), math.hypot(half, MARKER_RADIUS), MARKER_RADIUS, half, 1.0, 0.0, CONE))
+        bound = math.hypot(half, MARKER_RADIUS)
+        rows.append(((*scene.marker_xy, half), bound, MARKER_RADIUS, MARKER_RADIUS, half, 1.0, 0.0, CONE))
     return np.array(rows, SOLID)
 
 
 @inline
-def _from_core(kind: int, core: float, local: Vec) -> Vec:
+def from_core(kind: int, core: float, local: Vec) -> Vec:
     """A rounded cube or cylinder is all points near a smaller, sharp core. This leads from the core to `local`."""
     x, y, z = local
     if kind == CUBE:
@@ -88,7 +91,7 @@ def _hit_rounded(kind: int, half: float, origin: Vec, direction: Vec) -> float:
     rounding = half * EDGE_ROUNDING
     # The gap to a convex shape is convex along a ray, so Newton's steps never overshoot. A flat face needs none.
     for _ in range(MAX_EDGE_STEPS):
-        offset = _from_core(kind, half - rounding, step(origin, direction, distance))
+        offset = from_core(kind, half - rounding, step(origin, direction, distance))
         squared = dot(offset, offset)
         if squared < (rounding + ON_SURFACE) ** 2:
             break
@@ -145,5 +148,5 @@ def local_normal(solid: Array, local: Vec) -> Vec:
     if solid.kind == CONE:
         radius = math.sqrt(local[0] ** 2 + local[1] ** 2) + 1e-9
         return unit((local[0], local[1], radius * 0.5 * solid.half_width / solid.half_height))
-    x, y, z = _from_core(solid.kind, solid.half_width * (1.0 - EDGE_ROUNDING), local)
+    x, y, z = from_core(solid.kind, solid.half_width * (1.0 - EDGE_ROUNDING), local)
     return unit((x, y, z + 1e-12))

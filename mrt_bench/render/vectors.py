@@ -8,6 +8,9 @@ from mrt_bench.render.compile import inline
 Vec = tuple[float, float, float]
 Array = Any  # an array or one of its records, as a kernel sees it
 
+BLACK = (0.0, 0.0, 0.0)
+WHITE = (1.0, 1.0, 1.0)
+
 
 @inline
 def vec(values: Array) -> Vec:
@@ -43,6 +46,19 @@ def step(a: Vec, b: Vec, factor: float) -> Vec:
 @inline
 def dot(a: Vec, b: Vec) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def cross(a: Vec, b: Vec) -> Vec:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def around(axis: Vec, height: float, cos: float, sin: float) -> Vec:
+    """The unit vector that reaches `height` along a unit axis, turned about it from the horizontal."""
+    level = unit((-axis[1], axis[0] + 1e-9, 0.0))
+    radius = math.sqrt(max(0.0, 1.0 - height * height))
+    return step(step(scale(axis, height), level, radius * cos), cross(axis, level), radius * sin)
 
 
 @inline

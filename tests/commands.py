@@ -1,0 +1,23 @@
+"""Running the installed commands as a user would."""
+
+import subprocess
+import sysconfig
+from pathlib import Path
+
+
+def command_line(name, *arguments):
+    return [str(Path(sysconfig.get_path("scripts")) / name), *map(str, arguments)]
+
+
+def run(name, *arguments, status=0, **options):
+    result = subprocess.run(command_line(name, *arguments), capture_output=True, text=True, timeout=900, **options)
+    assert result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def refusal(name, *arguments, **options):
+    """The one line with which the command must refuse."""
+    stderr = run(name, *arguments, status=2, **options).stderr
+    assert "Traceback" not in stderr
+    assert stderr.splitlines()[-1].startswith("Error: ")
+    return stderr.splitlines()[-1]
