@@ -8,6 +8,11 @@ from contextlib import contextmanager
 LOG_INTERVAL_S = 30.0
 
 
+def printable(text: object) -> str:
+    """Users' text, unable to break a line or steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in str(text))
+
+
 def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 

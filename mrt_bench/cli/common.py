@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from mrt_bench.errors import UserError
+from mrt_bench.progress import printable
 
 MAX_WORKERS = 1024
 
@@ -28,8 +29,7 @@ scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the 
 
 
 def _stop(message: str, status: int = 2) -> NoReturn:
-    # Messages quote users' text, which must not break the line or steer the terminal.
-    click.echo("".join(c if c.isprintable() else " " for c in message), err=True)
+    click.echo(printable(message), err=True)
     sys.exit(status)
 
 
