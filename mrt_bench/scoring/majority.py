@@ -3,6 +3,7 @@
 from collections import Counter
 
 from mrt_bench.dataset.manifest import Manifest
+from mrt_bench.scoring.answers import normalise_answer
 
 
 def majority_answer(manifest: Manifest) -> str | None:
@@ -10,4 +11,7 @@ def majority_answer(manifest: Manifest) -> str | None:
     counts: Counter[str] = Counter()
     for shard in manifest.shards_of("questions", "train"):
         counts.update(shard.answer_counts)
-    return max(sorted(counts), key=counts.__getitem__, default=None)
+    by_answer: Counter[str] = Counter()
+    for spelling, count in counts.items():  # an imported set may have several for one answer
+        by_answer[normalise_answer(spelling) or spelling] += count
+    return max(sorted(by_answer), key=by_answer.__getitem__, default=None)

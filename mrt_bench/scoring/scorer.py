@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from mrt_bench.dataset.store import Store
 from mrt_bench.errors import UserError
-from mrt_bench.questions.record import Question
+from mrt_bench.questions.record import ANSWERS, Question
 from mrt_bench.scenes.scene import SPLITS
+from mrt_bench.scoring.answers import normalise_answer
 from mrt_bench.scoring.majority import majority_answer
 from mrt_bench.scoring.matching import match
 from mrt_bench.scoring.metrics import Outcomes, measure
-from mrt_bench.scoring.predictions import PredictionError, from_data
+from mrt_bench.scoring.predictions import PredictionError, from_data, quoted
 from mrt_bench.scoring.reading import read_predictions
 from mrt_bench.scoring.results import Score
 
@@ -32,7 +35,7 @@ def score(
     `predictions` and `against` are each a file's path, a mapping from question id to answer, a list of records, a
     list of answers in question order, or a pandas table. `data` defaults to $MRT_DATA, or else to `mrt-data`.
     """
-    scorer = Scorer(Store(data or os.environ.get("MRT_DATA") or "mrt-data"), split)
+    scorer = Scorer(Store(Path(data or os.environ.get("MRT_DATA") or "mrt-data").expanduser()), split)
     outcomes = scorer.outcomes(predictions, answer_field)
     return scorer.score(outcomes, None if against is None else scorer.outcomes(against, answer_field))
 
@@ -46,6 +49,16 @@ def split_questions(store: Store, split: str) -> list[Question]:
     return list(store.questions(split, programs=False))
 
 
+def _respelt(question: Question) -> Question:
+    """An imported set may spell its answers as a model would."""
+    if (answer := normalise_answer(question.answer)) is None:
+        raise UserError(
+            f"the true answer of {question.question_id}, {quoted(question.answer)}, is not one of CLEVR's, so no "
+            "prediction could match it: put it right in the source, and import that again."
+        )
+    return msgspec.structs.replace(question, answer=answer)
+
+
 class HiddenAnswersError(UserError):
     pass
 
@@ -55,15 +68,17 @@ class Scorer:
 
     def __init__(self, store: Store, split: str) -> None:
         self.store, self.split = store, split
-        self.questions = split_questions(store, split)
-        if any(question.answer is None for question in self.questions):
+        questions = split_questions(store, split)
+        if any(question.answer is None for question in questions):
             raise HiddenAnswersError(
                 f"{store.root} hides the answers of its {split} split, so predictions cannot be scored here: "
                 "send them to whoever holds the answers."
             )
+        usual = set(ANSWERS)
+        self.questions = [question if question.answer in usual else _respelt(question) for question in questions]
 
     def outcomes(self, source: Source, answer_field: str | None = None) -> Outcomes:
-        path = Path(source) if isinstance(source, str | os.PathLike) else None
+        path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
         try:
             if path:
                 predictions = read_predictions(path, len(self.questions), answer_field)

@@ -1,0 +1,127 @@
+"""A scene from above, turned so that left and right on the map are the canonical viewer's."""
+
+import math
+from functools import cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+from mrt_bench.scenes.look import COLORS_255
+from mrt_bench.scenes.objects import MARKER_RADIUS, SceneObject
+from mrt_bench.scenes.relations import directions
+from mrt_bench.scenes.scene import CANONICAL_VIEW, Scene
+
+PAPER, INK, FAINT = "#f1f1ee", "#1c1e21", "#74787e"
+CANONICAL_COLOR, GIVEN_COLOR, MARKER_COLOR = "#0b63ce", "#c2185b", "#ff7a00"
+MAP_KEY = (
+    "On the map, squares are cubes, discs are spheres, ringed discs are cylinders, and a white glint marks metal. "
+    "Cameras are drawn in their true direction, but closer than they stand."
+)
+
+_OVERSAMPLING = 2  # Pillow draws shapes without anti-aliasing
+_RING_SHARE = 0.41  # the radius of the cameras' ring, as a share of the map's height
+
+Point = tuple[float, float]
+
+
+@cache
+def font(size_px: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size_px)
+
+
+def top_down_map(
+    scene: Scene, given_view: str | None = None, *, height_px: int = 360, detailed: bool = True
+) -> Image.Image | None:
+    """4:3. `detailed` numbers the objects and shows every camera. None if the scene is hidden."""
+    if not scene.objects or scene.canonical_azimuth_deg is None:
+        return None
+    drawing = MapDrawing(scene, scene.canonical_azimuth_deg, height_px * _OVERSAMPLING, detailed=detailed)
+    for number, thing in enumerate(scene.objects):
+        drawing.thing(thing, str(number) if detailed else "")
+    if scene.marker_xy:
+        drawing.cone(scene.marker_xy)
+    angles_deg = {view.name: scene.angle_from_canonical_deg(view) for view in scene.views}
+    for name, angle_deg in angles_deg.items():
+        if detailed and angle_deg is not None and name not in (CANONICAL_VIEW, given_view):
+            drawing.other_camera(angle_deg, name.removeprefix("cam"))
+    drawing.camera(0.0, CANONICAL_COLOR, "canonical")
+    if given_view and given_view != CANONICAL_VIEW and (angle_deg := angles_deg[given_view]) is not None:
+        drawing.camera(angle_deg, GIVEN_COLOR, "given")
+    return drawing.image.reduce(_OVERSAMPLING)
+
+
+class MapDrawing:
+    def __init__(self, scene: Scene, azimuth_deg: float, height_px: int, *, detailed: bool) -> None:
+        self.image = Image.new("RGB", (height_px * 4 // 3, height_px), PAPER)
+        self.draw = ImageDraw.Draw(self.image)
+        self.centre = (self.image.width / 2, height_px / 2)
+        self.ring_px = height_px * _RING_SHARE
+        self.text_px = round(height_px / (30 if detailed else 16))  # a plain map is shown small
+        self.axes = directions(azimuth_deg)
+        reach = max(math.hypot(*thing.position[:2]) + thing.footprint_radius for thing in scene.objects)
+        marker_reach = math.hypot(*scene.marker_xy) + 2 * MARKER_RADIUS if scene.marker_xy else 0.0
+        self.px_per_unit = 0.92 * self.ring_px / max(reach, marker_reach, 3.0)
+        self._disc(self.centre, self.ring_px, fill="white", outline="#c9cbcf", width=2)
+        margin = self.text_px / 2
+        self._text((margin, self.centre[1]), "left", FAINT, "lm")
+        self._text((self.image.width - margin, self.centre[1]), "right", FAINT, "rm")
+        self._text((margin, margin), "top: behind", FAINT, "lt")
+
+    def to_px(self, x: float, y: float) -> Point:
+        (right_x, right_y), (front_x, front_y) = self.axes["right"], self.axes["front"]
+        return (
+            self.centre[0] + (x * right_x + y * right_y) * self.px_per_unit,
+            self.centre[1] + (x * front_x + y * front_y) * self.px_per_unit,
+        )
+
+    def thing(self, thing: SceneObject, label: str) -> None:
+        (x, y, _), color = thing.position, COLORS_255[thing.color]
+        centre, radius_px = self.to_px(x, y), thing.half_width * self.px_per_unit
+        ink = INK if thing.color in ("cyan", "yellow") else "white"
+        if thing.shape == "cube":
+            turns = [math.radians(thing.rotation_deg + 45 + 90 * corner) for corner in range(4)]
+            reach = thing.footprint_radius
+            corners = [self.to_px(x + reach * math.cos(turn), y + reach * math.sin(turn)) for turn in turns]
+            self.draw.polygon(corners, fill=color, outline=INK, width=2)
+        else:
+            self._disc(centre, radius_px, fill=color, outline=INK, width=2)
+        if thing.shape == "cylinder":
+            self._disc(centre, 0.75 * radius_px, outline=ink, width=3)
+        if thing.material == "metal":
+            glint = (centre[0] - 0.55 * radius_px, centre[1] - 0.55 * radius_px)
+            self._disc(glint, 0.12 * radius_px + 4, fill="white", outline=INK)
+        self._text(centre, label, ink)
+
+    def cone(self, xy: Point) -> None:
+        self.draw.regular_polygon((self.to_px(*xy), 1.3 * MARKER_RADIUS * self.px_per_unit), 3, 0, MARKER_COLOR, INK)
+
+    def other_camera(self, angle_deg: float, label: str) -> None:
+        self._disc(self._on_ring(angle_deg), self.text_px / 4, fill=FAINT)
+        self._text(self._on_ring(angle_deg, self.text_px), label, FAINT)
+
+    def camera(self, angle_deg: float, color: str, label: str) -> None:
+        """An arrowhead that points the way the camera looks, and its name in a corner."""
+        size = 0.085 * self.ring_px
+        corners = [(angle_deg, -size), (angle_deg - 4, size), (angle_deg + 4, size)]
+        self.draw.polygon([self._on_ring(*corner) for corner in corners], fill=color, outline="white", width=2)
+        margin, first = self.text_px / 2, color == CANONICAL_COLOR
+        corner = (margin if first else self.image.width - margin, self.image.height - margin)
+        self._text(corner, label, color, "ld" if first else "rd")
+
+    def _on_ring(self, angle_deg: float, outward_px: float = 0.0) -> Point:
+        """Angles run anticlockwise from the canonical camera, which is at the bottom."""
+        radius_px, angle = self.ring_px + outward_px, math.radians(angle_deg)
+        return self.centre[0] + radius_px * math.sin(angle), self.centre[1] + radius_px * math.cos(angle)
+
+    def _disc(
+        self,
+        centre: Point,
+        radius_px: float,
+        fill: str | tuple[int, int, int] | None = None,
+        outline: str | None = None,
+        width: int = 1,
+    ) -> None:
+        (x, y), r = centre, radius_px
+        self.draw.ellipse((x - r, y - r, x + r, y + r), fill, outline, width)
+
+    def _text(self, at: Point, text: str, color: str, anchor: str = "mm") -> None:
+        self.draw.text(at, text, color, font(self.text_px), anchor)

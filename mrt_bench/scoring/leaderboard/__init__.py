@@ -1,0 +1,1 @@
+"""Results as JSON entries in a folder, and the page built from them."""

@@ -1,0 +1,82 @@
+"""A score in words, the same in the terminal, the report and the leaderboard."""
+
+from typing import NamedTuple
+
+from mrt_bench.scoring.bootstrap import Interval
+from mrt_bench.scoring.metrics import SECTOR_DEG
+from mrt_bench.scoring.results import Accuracy, Score
+
+UNKNOWN = "n/a"
+
+
+class Breakdown(NamedTuple):
+    title: str
+    groups: dict[str, Accuracy]
+    note: str = ""
+
+
+def percent(share: float | None) -> str:
+    return UNKNOWN if share is None else f"{share:.1%}"
+
+
+def span(interval: Interval | None, sign: str = "") -> str:
+    return UNKNOWN if interval is None else f"{100 * interval[0]:{sign}.1f} to {100 * interval[1]:{sign}.1f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def breakdowns(score: Score) -> dict[str, Breakdown]:
+    """Those that the data set allows."""
+    critical = {"rotation-critical": score.rotation_critical} if score.rotation_critical else {}
+    every = {
+        "overall": Breakdown(
+            "Questions",
+            {"all": score, **critical},
+            "A question is rotation-critical if no answer holds from more than half of the sides where it makes sense.",
+        ),
+        "type": Breakdown("Question type", {name.replace("_", " "): group for name, group in score.by_type.items()}),
+        "relations": Breakdown("Relations", score.by_relations, "How many spatial relations the question holds."),
+        "angle": Breakdown(
+            "Angle from canonical",
+            {angle_label(int(middle)): group for middle, group in score.by_angle.items()},
+            f"Where the given view's camera stands, in sectors of {SECTOR_DEG}°, anticlockwise as seen from above.",
+        ),
+        "occlusion": Breakdown("Hidden objects", score.by_occlusion, "How many objects the given view all but hides."),
+        "family": Breakdown("Family", score.by_family),
+    }
+    return {key: breakdown for key, breakdown in every.items() if breakdown.groups}
+
+
+def angle_label(angle_deg: int) -> str:
+    return f"{angle_deg}°" if angle_deg in (0, 180) else f"{angle_deg:+}°"
+
+
+def findings(score: Score, other_name: str = "") -> list[str]:
+    """The sentences that follow the headline."""
+    lines = []
+    if score.missing:
+        cause = " Only an answer on a question's fixed view is scored." if score.other_view_answers else ""
+        lines.append(f"Missing: {counted(score.missing, 'answer')}, counted as wrong.{cause}")
+    if score.unparsed:
+        lines.append(f"Unparsed: {counted(score.unparsed, 'answer')}, counted as wrong.")
+    if (errors := score.egocentric_errors) and errors.errors:
+        lines.append(
+            f"Egocentric errors: {errors.egocentric:,} of {counted(errors.errors, 'wrong answer')} "
+            f"({percent(errors.share)}) would be right from the view given."
+        )
+    if views := score.consistency:
+        lines.append(
+            f"Consistency: {percent(views.consistent)} of the {counted(views.questions, 'question')} answered on "
+            f"several views got one answer throughout. Two views agree {percent(views.pairwise)} of the time, "
+            f"and {percent(views.accuracy)} of those {views.answers:,} answers are right."
+        )
+    if other := score.against:
+        gaps = f", {other.missing:,} missing, {other.unparsed:,} unparsed" if other.missing or other.unparsed else ""
+        lines.append(
+            f"Against {other_name} ({percent(other.accuracy)}{gaps}): {100 * other.difference:+.1f} points, "
+            f"95% interval {span(other.interval, '+')}. Right only here: {other.only_this_correct:,}; "
+            f"only there: {other.only_other_correct:,}."
+        )
+    return lines
