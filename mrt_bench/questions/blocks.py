@@ -1,22 +1,25 @@
 """Making the questions on a block of scenes. Families and answers are balanced within it, in scene order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mrt_bench.questions.facts import SceneFacts
 from mrt_bench.questions.families import Family
-from mrt_bench.questions.policies import POLICIES
+from mrt_bench.questions.policies import POLICIES, Draft
 from mrt_bench.questions.record import Program, Question, question_id, scene_digest
+from mrt_bench.questions.search import Search
 from mrt_bench.questions.wording import word
 from mrt_bench.scenes.scene import Scene
 from mrt_bench.scenes.seeds import seeded
 
 SAMPLER_VERSION = 1  # raise it with any change that alters the questions, so that old sets are not extended with new
 BLOCK_SCENES = 250  # as in the original, whose spread of answers depends on it
+LAGGING_SHARE = 0.5  # of the mean usage; a family below it takes second-best questions
 MAX_FAILURES = 100  # in a row; then a family rests until the next block, so that a hopeless one costs little
 
 
@@ -65,20 +68,29 @@ class _Sampler:
             yield facts.complete(Question(name, scene.index, view, text, answers[0], program, family.name), answers)
 
     def _ask(self, facts: SceneFacts, rng: Random) -> dict[Program, tuple[Family, str]]:
-        """One question from each family, the least used first, and round again if that is too few."""
-        search = self._policy.search(facts, rng)
         asked: dict[Program, tuple[Family, str]] = {}
+        for family, draft in self._drafts(self._policy.search(facts, rng), asked, rng):
+            asked[draft.program] = family, word(family.wordings, draft.values, rng)
+            self._usage[family.name] += draft.usage
+            if len(asked) == self._block.per_scene:
+                break
+        return asked
+
+    def _drafts(self, search: Search, asked: Container[Program], rng: Random) -> Iterator[tuple[Family, Draft]]:
+        """One from each family, the least used first, and round again while any family has more."""
         families = [family for family in self._block.families if self._failures[family.name] < MAX_FAILURES]
+        lagging = LAGGING_SHARE * fmean(self._usage.values())
         while families:
             waiting, families = sorted(families, key=lambda each: (self._usage[each.name], rng.random())), []
+            reserve = []
             for family in waiting:
-                if not (draft := self._policy.draft(search, family, asked)):
-                    self._failures[family.name] += 1
+                draft = self._policy.draft(search, family, asked)
+                self._failures[family.name] = 0 if draft else self._failures[family.name] + 1
+                if not draft:
                     continue
-                asked[draft.program] = family, word(family.wordings, draft.values, rng)
-                self._usage[family.name] += draft.usage
-                self._failures[family.name] = 0
-                if len(asked) == self._block.per_scene:
-                    return asked
                 families.append(family)
-        return asked
+                if draft.second_best and self._usage[family.name] >= lagging:
+                    reserve.append((family, draft))
+                else:
+                    yield family, draft
+            yield from ((family, draft) for family, draft in reserve if draft.program not in asked)

@@ -6,12 +6,12 @@ Counts, attribute values and truths are tuples with an entry for each frame.
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from mrt_bench.questions.record import Program
 from mrt_bench.scenes.objects import ATTRIBUTES, SceneObject
-from mrt_bench.scenes.relations import RELATIONS, relationships
+from mrt_bench.scenes.relations import RELATIONS, directions, related_bits
 
 MAX_PROGRAM_NODES = 1000
 ANSWER_KINDS = ("integer", "truth", *ATTRIBUTES)
@@ -84,8 +84,10 @@ def _compare(test: Callable[[Any, Any], bool], first: tuple[Any, ...], second: t
     return tuple(map(test, first, second))
 
 
+_NO_MEMBERS = {value: 0 for values in ATTRIBUTES.values() for value in values}
+_ATTRIBUTE_OF = {f"{verb}_{name}": operator.attrgetter(name) for verb in ("query", "same") for name in ATTRIBUTES}
 _COMMON_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "unique": operator.pos,  # it changes nothing; `answers` notes the frames in which it fails
+    "unique": operator.pos,  # it changes nothing; its caller notes the frames in which it fails
     "union": operator.or_,
     "intersect": operator.and_,
     "less_than": partial(_compare, operator.lt),
@@ -100,21 +102,23 @@ class Frames:
     def __init__(self, objects: Sequence[SceneObject], azimuths_deg: Sequence[float]) -> None:
         self.objects = objects
         self.azimuths_deg = azimuths_deg
-        width = len(objects) + 1  # a spare bit catches the carry in `is_single`
+        self.count = len(azimuths_deg)
+        width = len(objects) + 1  # a spare bit catches the carry in `is_never_empty`
         self._shifts = range(0, width * len(azimuths_deg), width)
         self._lane = (1 << len(objects)) - 1
         ones = self._ones = sum(1 << shift for shift in self._shifts)
         self._spare_bits = ones << len(objects)
         self.everything = ones * self._lane
-        self.having = {value: 0 for values in ATTRIBUTES.values() for value in values}
-        for index, thing in enumerate(objects):
-            for value in (thing.size, thing.color, thing.material, thing.shape):
-                self.having[value] |= ones << index
+        having = self.having = _NO_MEMBERS.copy()
+        for thing in objects:
+            having[thing.size] |= ones
+            having[thing.color] |= ones
+            having[thing.material] |= ones
+            having[thing.shape] |= ones
+            ones <<= 1
         self._related: dict[tuple[int, str], int] = {}
-
-    @cached_property
-    def _relationships(self) -> list[dict[str, list[list[int]]]]:
-        return [relationships(self.objects, azimuth_deg) for azimuth_deg in self.azimuths_deg]
+        self._directions = list(zip(self._shifts, map(directions, azimuths_deg), strict=True))
+        self._centres = [thing.position for thing in objects]
 
     def only(self, index: int) -> int:
         """The set that holds that object alone in every frame."""
@@ -124,59 +128,68 @@ class Frames:
         """The set in each frame, with bit i for object i."""
         return [members >> shift & self._lane for shift in self._shifts]
 
+    def is_never_empty(self, members: int) -> bool:
+        return (members + self.everything) & self._spare_bits == self._spare_bits
+
     def is_single(self, members: int) -> bool:
         """Whether the set has exactly one member in every frame."""
-        spare = self._spare_bits
-        return members.bit_count() == len(self._shifts) and (members + self.everything) & spare == spare
+        return members.bit_count() == self.count and self.is_never_empty(members)
 
     def relate(self, anchor: int, relation: str) -> int:
         if (members := self._related.get((anchor, relation))) is None:
             members = 0
-            for shift, lists in zip(self._shifts, self._relationships, strict=True):
-                for index in lists[relation][(anchor >> shift & self._lane).bit_length() - 1] if self.objects else ():
-                    members |= 1 << shift + index
+            for shift, by_relation in self._directions:
+                if lane := anchor >> shift & self._lane:
+                    members |= related_bits(self._centres, lane.bit_length() - 1, by_relation[relation]) << shift
             self._related[anchor, relation] = members
         return members
 
-    def apply(self, function: str, inputs: Sequence[Any], values: Sequence[str] = ()) -> Any:
-        """One node's output."""
-        if values:
-            return self.relate(inputs[0], values[0]) if function == "relate" else inputs[0] & self.having[values[0]]
+    def apply(self, function: str, inputs: Sequence[Any]) -> Any:
+        """The output of a node that takes no value."""
         if function == "scene":
             return self.everything
         if function in _COMMON_FUNCTIONS:
             return _COMMON_FUNCTIONS[function](*inputs)
-        lanes = self.lanes(inputs[0])
+        lanes = self.lanes(inputs[0]) if self.count > 1 else inputs
         if function == "count":
             return tuple(map(int.bit_count, lanes))
         if function == "exist":
             return tuple(map(bool, lanes))
-        verb, _, attribute = function.partition("_")
-        found = [getattr(self.objects[lane.bit_length() - 1], attribute) if lane else None for lane in lanes]
-        if verb == "query":
+        found = [_ATTRIBUTE_OF[function](self.objects[lane.bit_length() - 1]) if lane else None for lane in lanes]
+        if function.startswith("query"):
             return tuple(found)
         alike = (
             self.having.get(value or "", 0) & self._lane << s for value, s in zip(found, self._shifts, strict=True)
         )
         return sum(alike) & ~inputs[0]
 
-    def outputs(self, program: Program) -> list[Any]:
-        """Of every node. Those after a failed `unique` mean nothing in that frame."""
+    def run(self, program: Program) -> tuple[list[Any], list[int]]:
+        """Every node's output, and the sets on which a `unique` failed. Later outputs mean nothing in those frames."""
         outputs: list[Any] = []
+        failed, having, add = [], self.having, outputs.append
         for function, inputs, values in program:
-            if values and function != "relate":  # over half of all nodes
-                outputs.append(outputs[inputs[0]] & self.having[values[0]])
+            # Most nodes are of the first three sorts, which skip `apply` for speed.
+            if values:
+                source = outputs[inputs[0]]
+                add(self.relate(source, values[0]) if function == "relate" else source & having[values[0]])
+            elif function == "unique":
+                add(source := outputs[inputs[0]])
+                if not self.is_single(source):
+                    failed.append(source)
+            elif function == "scene":
+                add(self.everything)
             else:
-                outputs.append(self.apply(function, [outputs[source] for source in inputs], values))
-        return outputs
+                add(self.apply(function, [outputs[source] for source in inputs]))
+        return outputs, failed
 
     def answers(self, program: Program) -> list[str | None]:
         """For each frame; None where the program is ill posed."""
-        outputs = self.outputs(program)
+        outputs, failed = self.run(program)
         answers: list[str | None] = list(map(answer_text, outputs[-1]))
-        for node, output in zip(program, outputs, strict=True):
-            if node[0] == "unique" and not self.is_single(output):
-                answers = [a if x.bit_count() == 1 else None for a, x in zip(answers, self.lanes(output), strict=True)]
+        for members in failed:
+            for frame, lane in enumerate(self.lanes(members)):
+                if lane.bit_count() != 1:
+                    answers[frame] = None
         return answers
 
 
@@ -192,16 +205,14 @@ def trace(program: Program, objects: Sequence[SceneObject], azimuth_deg: float) 
     None if the program is ill posed for a viewer at that azimuth. May raise ProgramError.
     """
     check_program(program)
-    frames = Frames(objects, (azimuth_deg,))
+    outputs, failed = Frames(objects, (azimuth_deg,)).run(program)
+    if failed:
+        return None
     plain: list[Any] = []
-    for node, output in zip(program, frames.outputs(program), strict=True):
+    for node, output in zip(program, outputs, strict=True):
         kind = SIGNATURES[node[0]].output
         if kind == "set":
             plain.append([index for index in range(len(objects)) if output >> index & 1])
-        elif kind != "object":
-            plain.append(output[0])
-        elif frames.is_single(output):
-            plain.append(output.bit_length() - 1)
         else:
-            return None
+            plain.append(output.bit_length() - 1 if kind == "object" else output[0])
     return plain

@@ -33,7 +33,7 @@ def question_type(program: Program) -> str:
 
 
 def relation_count(program: Program) -> int:
-    return [node.function for node in program].count("relate")
+    return [node[0] for node in program].count("relate")
 
 
 def is_rotation_critical(answers: Sequence[object]) -> bool:
@@ -53,11 +53,10 @@ def rarest_answer(answers: FrameAnswers, text: str) -> str | None:
 
 def _extreme_answer(pick: Callable[[Iterable[int]], int], answers: FrameAnswers, text: str) -> str | None:
     # Ties are broken by the question's text, since the order of the frames would give the canonical one away.
-    counts = {answer: answers.count(answer) for answer in answers if answer is not None}
-    if not counts:
+    if not (counts := {answer: answers.count(answer) for answer in answers if answer is not None}):
         return None
     extreme = pick(counts.values())
-    tied = sorted(answer for answer, count in counts.items() if count == extreme)
+    tied = sorted([answer for answer, count in counts.items() if count == extreme])
     return tied[zlib.crc32(text.encode(errors="replace")) % len(tied)]
 
 

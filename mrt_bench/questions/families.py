@@ -34,12 +34,17 @@ class Step:
     relation: str | None = None  # the parameter for its `relate`
     filters: tuple[str | None, ...] = (None,) * len(ATTRIBUTES)  # the parameter that may name each attribute
     differs_from: tuple[int, ...] = ()  # earlier steps
+    needs: tuple[int, ...] = ()  # if it filters an intersection: the two sides, neither of which may be idle
 
     @cached_property
     def nameable(self) -> tuple[bool, ...]:
         return tuple(parameter is not None for parameter in self.filters)
 
-    @property
+    @cached_property
+    def parameters(self) -> tuple[str | None, ...]:
+        return self.relation, *self.filters
+
+    @cached_property
     def is_macro(self) -> bool:
         return self.function in _MACROS
 
@@ -63,7 +68,12 @@ class Family:
     def asks_about_size(self) -> bool:
         return any(step.function in ("query_size", "same_size", "filter_size") for step in self.steps)
 
-    @property
+    @cached_property
+    def pairs(self) -> list[tuple[int, ...]]:
+        """The inputs of each step that has two."""
+        return [step.inputs for step in self.steps if len(step.inputs) == 2]
+
+    @cached_property
     def answer_kind(self) -> str:
         return self.steps[-1].kind
 
@@ -108,6 +118,9 @@ def compile_family(name: str, template: Mapping[str, Any]) -> Family:
     for step in steps:
         if step.function.startswith("query_") and (described := steps[step.inputs[0]]).is_macro:
             empty.add(described.filters[list(ATTRIBUTES).index(step.kind)] or "")
+    for position, step in enumerate(steps):
+        if step.is_macro and (source := steps[step.inputs[0]]).function == "intersect":
+            steps[position] = replace(step, needs=source.inputs)
     return Family(
         name,
         wordings=tuple(dict.fromkeys(" ".join(text.split()) for text in template["text"])),

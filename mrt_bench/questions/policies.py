@@ -19,7 +19,8 @@ _ANSWER_COUNTS = {"truth": 2, "integer": MAX_OBJECTS + 1, **{name: len(values) f
 class Draft(NamedTuple):
     program: Program
     values: dict[str, str]  # of the template's parameters
-    usage: float  # what it adds to its family's tally; the least-used families are asked first
+    usage: float = 1.0  # what it adds to its family's tally; the least-used families are asked first
+    second_best: bool = False  # then it is asked only if its scene or its family would go short
 
 
 class Policy(Protocol):
@@ -69,7 +70,7 @@ class Paper:
             wanted = given[outputs[0]] <= limit and _is_answer(family, outputs)
             if wanted and (found := search.realise(family)) and found[0] not in asked:
                 given[outputs[0]] += 1
-                return Draft(*found, usage=1)
+                return Draft(*found)
         return None
 
 
@@ -80,8 +81,8 @@ class Strict:
     questions whichever of the four it is, so that they hold no evidence about it.
     """
 
-    PATIENCE = 12  # usable candidates to look through for one with four different answers
-    FOUR_ANSWER_USAGE = 0.5  # such a question halves a blind guess's chance, so its family comes up more often
+    # A count that differs in all four frames halves a blind guess's chance, so its family comes up more often.
+    FOUR_ANSWER_USAGE = 0.5
 
     def views(self, facts: SceneFacts) -> list[int]:
         return [p for p in _scorable_views(facts) if not (facts.hidden_counts and facts.hidden_counts[p])]
@@ -90,18 +91,18 @@ class Strict:
         return Search(facts.frames, rng, matchless=False)
 
     def draft(self, search: Search, family: Family, asked: Container[Program]) -> Draft | None:
-        ideal = min(_ANSWER_COUNTS[family.answer_kind], 4)
-        best, best_variety, seen = None, 0, 0
+        fallback = None
         for outputs in search.candidates(family):
-            if not is_rotation_critical(outputs) or not _is_answer(family, outputs):
-                continue
             variety = len(set(outputs))
-            if variety > best_variety and (found := search.realise(family)) and found[0] not in asked:
-                best, best_variety = Draft(*found, self.FOUR_ANSWER_USAGE if variety == 4 else 1), variety
-            seen += best is not None
-            if best_variety == ideal or seen == self.PATIENCE:
-                break
-        return best
+            second_best = family.answer_kind == "integer" and variety < len(outputs)
+            if variety == 1 or (second_best and fallback):
+                continue
+            wanted = is_rotation_critical(outputs) and _is_answer(family, outputs)
+            if wanted and (found := search.realise(family)) and found[0] not in asked:
+                if not second_best:
+                    return Draft(*found, self.FOUR_ANSWER_USAGE if variety == len(outputs) else 1.0)
+                fallback = Draft(*found, second_best=True)
+        return fallback
 
 
 POLICIES: dict[str, type[Policy]] = {"paper": Paper, "strict": Strict}

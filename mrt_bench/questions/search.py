@@ -1,12 +1,15 @@
 """Finding a family's questions in a scene: a randomised depth-first search with a bounded number of tries."""
 
+from bisect import bisect
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate
+from operator import eq, itemgetter
 from random import Random
 from typing import Any
 
-from mrt_bench.questions.choices import Choice, Choices, Description, Way
-from mrt_bench.questions.executor import Frames, answer_text
+from mrt_bench.questions.choices import Choices, Way
+from mrt_bench.questions.executor import Frames
 from mrt_bench.questions.families import Family, Step
 from mrt_bench.questions.record import Node, Program
 from mrt_bench.questions.wording import NO_SHAPE
@@ -14,7 +17,8 @@ from mrt_bench.scenes.objects import ATTRIBUTES
 
 MAX_TRIES = 400  # outputs tried for one family in one scene
 
-_FILTERS = tuple(f"filter_{name}" for name in ATTRIBUTES)
+_Pick = tuple[str | None, ...]  # a relation, then a description
+_CHOICE_FUNCTIONS = ("relate", *(f"filter_{name}" for name in ATTRIBUTES))
 _node = cache(Node)  # shared nodes are quicker to make and to send between processes
 
 
@@ -27,7 +31,7 @@ class Search:
         self._rng = rng
         self._steps: tuple[Step, ...] = ()
         self._outputs: list[Any] = []
-        self._taken: dict[int, Choice] = {}
+        self._taken: dict[int, list[Way]] = {}
         self._tries_left = 0
 
     def candidates(self, family: Family) -> Iterator[tuple[Any, ...]]:
@@ -48,85 +52,89 @@ class Search:
             if position == len(steps):
                 yield output
                 return
-        # Sorting by exponential waiting times is a weighted draw without replacement.
-        wait = self._rng.expovariate
-        for choice in sorted(self._choices.of(step, outputs[step.inputs[0]]), key=lambda each: wait(each[1])):
+        offer = self._choices.of(step, outputs)
+        untried, weights = list(offer.weights), list(offer.weights.values())
+        while untried:
+            drawn = self._draw(weights)
+            output = untried.pop(drawn)
+            del weights[drawn]
             if not self._tries_left:
                 return
             self._tries_left -= 1
-            outputs[position], self._taken[position] = choice.output, choice
+            outputs[position], self._taken[position] = output, offer.ways[output]
             if not (step.differs_from and self._clashes(position)):
                 yield from self._extend(position + 1)
+
+    def _draw(self, weights: list[float]) -> int:
+        if len(weights) == 1:
+            return 0
+        totals = list(accumulate(weights))
+        return bisect(totals, self._rng.random() * totals[-1], 0, len(totals) - 1)
 
     def _clashes(self, position: int) -> bool:
         step, output = self._steps[position], self._outputs[position]
         by_frame = self._frames.lanes if step.kind in ("set", "object") else tuple
-        others = (by_frame(self._outputs[other]) for other in step.differs_from)
-        return any(a == b for other in others for a, b in zip(by_frame(output), other, strict=True))
+        for other in step.differs_from:  # noqa: SIM110 (a generator would double its cost)
+            if any(map(eq, by_frame(output), by_frame(self._outputs[other]))):
+                return True
+        return False
 
     def realise(self, family: Family) -> tuple[Program, dict[str, str]] | None:
         """The latest candidate's program and its parameters' values, or None if it would be a poor question."""
         nodes: list[Node] = []
         node_of: list[int] = []
-        meanings: list[Any] = []  # equal for two steps that say the same thing
-        bound: dict[str, str | None] = {}
-        lone_relations = []
+        picks: dict[int, _Pick] = {}
+        bound: dict[Any, Any] = {}  # parameter -> value or None
         for position, step in enumerate(family.steps):
-            inputs = tuple([node_of[source] for source in step.inputs])
-            picked = None
             if not step.is_choice:
-                if len(inputs) == 2 and meanings[step.inputs[0]] == meanings[step.inputs[1]]:
-                    return None  # as in "more cubes than cubes"
-                nodes.append(_node(step.function, inputs))
-            elif picked := self._pick(step, self._taken[position].ways, bound):
-                if step.function == "relate":
-                    lone_relations.append(len(nodes))
-                count = len(nodes)
-                _append_choice(nodes, step, inputs, *picked)
-                if len(nodes) == count:
-                    node_of.append(inputs[0])
-                    meanings.append(meanings[step.inputs[0]])
-                    continue
-            else:
+                node_of.append(len(nodes))
+                nodes.append(_node(step.function, tuple(map(node_of.__getitem__, step.inputs))))
+                continue
+            if not (pick := self._pick(step, self._taken[position], bound)):
                 return None
-            node_of.append(len(nodes) - 1)
-            meanings.append((step.function, picked, [meanings[source] for source in step.inputs]))
-        program = tuple(nodes)
-        if lone_relations and self._can_drop_one(program, lone_relations):
-            return None
+            picks[position] = pick
+            added = _expand(pick, step.kind, node_of[step.inputs[0]], len(nodes))
+            nodes += added
+            node_of.append(len(nodes) - 1 if added else node_of[step.inputs[0]])
+        for first, second in family.pairs:
+            if self._say_the_same(first, second, picks):  # as in "more cubes than cubes"
+                return None
         values = dict.fromkeys(family.shape_parameters, NO_SHAPE)
-        values.update((parameter, value) for parameter, value in bound.items() if value)
-        return program, values
+        values.update(filter(itemgetter(1), bound.items()))
+        return tuple(nodes), values
 
-    def _pick(self, step: Step, ways: list[Way], bound: dict[str, str | None]) -> tuple[str | None, Description] | None:
-        """Draws a relation and a description, and adds their values to `bound`."""
-        parameters = (step.relation, *step.filters)
-        if not bound.keys().isdisjoint(parameters):  # an earlier step shares a parameter
+    def _pick(self, step: Step, ways: list[Way], bound: dict[Any, Any]) -> _Pick | None:
+        """Draws values for the step's parameters, and adds them to `bound`."""
+        if not bound.keys().isdisjoint(step.parameters):  # an earlier step shares a parameter
             ways = [
-                (relation, [description], weight / len(descriptions))
+                (relation, [description], weight)
                 for relation, descriptions, weight in ways
                 for description in descriptions
-                if all(bound.get(p, v) == v for p, v in zip(parameters, (relation, *description), strict=True) if p)
+                if all(bound.get(p, v) == v for p, v in zip(step.parameters, (relation, *description), strict=True))
             ]
             if not ways:
                 return None
-        relation, descriptions, _ = self._rng.choices(ways, [way[2] for way in ways])[0] if len(ways) > 1 else ways[0]
-        description = descriptions[int(self._rng.random() * len(descriptions))]
-        bound.update([pair for pair in zip(parameters, (relation, *description), strict=True) if pair[0]])  # type: ignore[misc]
-        return relation, description
+        relation, descriptions, _ = ways[self._draw([len(each) * weight for _, each, weight in ways])]
+        pick = (relation, *descriptions[int(self._rng.random() * len(descriptions))])
+        bound.update(zip(step.parameters, pick, strict=True))
+        bound.pop(None, None)
+        return pick
 
-    def _can_drop_one(self, program: Program, positions: list[int]) -> bool:
-        answers = list(map(answer_text, self._outputs[-1]))
-        shortened = ((*program[:position], _node("scene"), *program[position + 1 :]) for position in positions)
-        return any(self._frames.answers(other) == answers for other in shortened)
+    def _say_the_same(self, first: int, second: int, picks: dict[int, _Pick]) -> bool:
+        one, other = self._steps[first], self._steps[second]
+        if one.function != other.function or picks.get(first) != picks.get(second):
+            return False
+        return first == second or all(
+            self._say_the_same(*pair, picks) for pair in zip(one.inputs, other.inputs, strict=True)
+        )
 
 
-def _append_choice(
-    nodes: list[Node], step: Step, inputs: tuple[int, ...], relation: str | None, description: Description
-) -> None:
-    for function, value in zip(("relate", *_FILTERS), (relation, *description), strict=True):
+@lru_cache(maxsize=2**14)
+def _expand(pick: _Pick, kind: str, source: int, position: int) -> tuple[Node, ...]:
+    """The nodes of a choice that reads node `source`, when the first of them goes at `position`."""
+    nodes: list[Node] = []
+    for function, value in zip(_CHOICE_FUNCTIONS, pick, strict=True):
         if value:
-            nodes.append(_node(function, inputs, (value,)))
-            inputs = (len(nodes) - 1,)
-    if step.kind == "object":
-        nodes.append(_node("unique", inputs))
+            nodes.append(_node(function, (source,), (value,)))
+            source = position + len(nodes) - 1
+    return (*nodes, _node("unique", (source,))) if kind == "object" else tuple(nodes)

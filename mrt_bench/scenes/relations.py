@@ -16,10 +16,23 @@ def directions(azimuth_deg: float) -> dict[str, tuple[float, float]]:
     return {"left": (sin, -cos), "right": (-sin, cos), "front": (cos, sin), "behind": (-cos, -sin)}
 
 
+def related_bits(centres: Sequence[tuple[float, float, float]], index: int, direction: tuple[float, float]) -> int:
+    """Bit j is set if centre j lies from centre `index` in that direction, which is one of the `directions`."""
+    dx, dy = direction
+    limit = centres[index][0] * dx + centres[index][1] * dy + RELATION_MARGIN
+    bits, bit = 0, 1
+    for x, y, _ in centres:
+        if x * dx + y * dy > limit:
+            bits += bit
+        bit += bit
+    return bits
+
+
 def relationships(objects: Sequence[SceneObject], azimuth_deg: float) -> dict[str, list[list[int]]]:
     """`result["left"][i]` lists the objects that are left of object i."""
+    centres, indices = [thing.position for thing in objects], range(len(objects))
     result = {}
-    for relation, (dx, dy) in directions(azimuth_deg).items():
-        along = [thing.position[0] * dx + thing.position[1] * dy for thing in objects]
-        result[relation] = [[j for j, other in enumerate(along) if other - own > RELATION_MARGIN] for own in along]
+    for relation, direction in directions(azimuth_deg).items():
+        rows = (related_bits(centres, index, direction) for index in indices)
+        result[relation] = [[j for j in indices if bits >> j & 1] for bits in rows]
     return result
