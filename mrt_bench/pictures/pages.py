@@ -9,7 +9,7 @@ import jinja2
 from PIL import Image
 
 
-def render_page(package: str, name: str, filters: dict[str, Callable[..., str]] | None = None, **values: Any) -> str:
+def render_page(package: str, name: str, filters: dict[str, Callable[..., str]] | None = None, /, **values: Any) -> str:
     """From the `templates` folder of `package`. A template may extend this package's `base.html`."""
     loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader("mrt_bench.pictures")])
     environment = jinja2.Environment(

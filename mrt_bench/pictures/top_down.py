@@ -19,6 +19,7 @@ MAP_KEY = (
 
 _OVERSAMPLING = 2  # Pillow draws shapes without anti-aliasing
 _RING_SHARE = 0.41  # the radius of the cameras' ring, as a share of the map's height
+_LABEL_ROOM_DEG = 6.0
 
 Point = tuple[float, float]
 
@@ -40,13 +41,25 @@ def top_down_map(
     if scene.marker_xy:
         drawing.cone(scene.marker_xy)
     angles_deg = {view.name: scene.angle_from_canonical_deg(view) for view in scene.views}
-    for name, angle_deg in angles_deg.items():
-        if detailed and angle_deg is not None and name not in (CANONICAL_VIEW, given_view):
-            drawing.other_camera(angle_deg, name.removeprefix("cam"))
+    if detailed:
+        drawing.cameras(
+            sorted((a % 360, name) for name, a in angles_deg.items() if a is not None and name != CANONICAL_VIEW)
+        )
     drawing.camera(0.0, CANONICAL_COLOR, "canonical")
     if given_view and given_view != CANONICAL_VIEW and (angle_deg := angles_deg[given_view]) is not None:
         drawing.camera(angle_deg, GIVEN_COLOR, "given")
     return drawing.image.reduce(_OVERSAMPLING)
+
+
+def _spread(angles_deg: list[float]) -> list[float]:
+    """Ascending angles, moved until each has room for a label. If they cannot all fit, the first falls below 0."""
+    spread = [0.0]
+    for angle_deg in angles_deg:
+        spread.append(max(angle_deg, spread[-1] + _LABEL_ROOM_DEG))
+    room_below_deg = 360.0
+    for position in range(len(angles_deg), 0, -1):
+        spread[position] = room_below_deg = min(spread[position], room_below_deg - _LABEL_ROOM_DEG)
+    return spread[1:]
 
 
 class MapDrawing:
@@ -94,9 +107,14 @@ class MapDrawing:
     def cone(self, xy: Point) -> None:
         self.draw.regular_polygon((self.to_px(*xy), 1.3 * MARKER_RADIUS * self.px_per_unit), 3, 0, MARKER_COLOR, INK)
 
-    def other_camera(self, angle_deg: float, label: str) -> None:
-        self._disc(self._on_ring(angle_deg), self.text_px / 4, fill=FAINT)
-        self._text(self._on_ring(angle_deg, self.text_px), label, FAINT)
+    def cameras(self, names_by_angle_deg: list[tuple[float, str]]) -> None:
+        """Dots, with numbers that move aside for each other. Too many for that go without."""
+        labels_deg = _spread([angle_deg for angle_deg, _ in names_by_angle_deg])
+        for (angle_deg, name), label_deg in zip(names_by_angle_deg, labels_deg, strict=True):
+            self._disc(self._on_ring(angle_deg), self.text_px / 5, fill=FAINT)
+            if labels_deg[0] > 0:
+                self.draw.line((self._on_ring(angle_deg), self._on_ring(label_deg, 0.9 * self.text_px)), FAINT, 2)
+                self._text(self._on_ring(label_deg, 1.6 * self.text_px), name.removeprefix("cam"), FAINT)
 
     def camera(self, angle_deg: float, color: str, label: str) -> None:
         """An arrowhead that points the way the camera looks, and its name in a corner."""

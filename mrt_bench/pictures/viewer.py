@@ -77,7 +77,7 @@ def _text_lines(subject: Subject, width_px: int, *, with_key: bool) -> list[tupl
     """Each with its size in pixels and its colour."""
     paragraphs = [(MAP_KEY, 15, FAINT)] if with_key else []
     for question in subject.questions:
-        program = "   ".join(f"#{number} {step}" for number, step in enumerate(program_steps(question.program)))
+        program = "   ".join(f"#{number}={step}" for number, step in enumerate(program_steps(question.program)))
         paragraphs += [
             ("", 10, INK),
             (question.text, 19, INK),

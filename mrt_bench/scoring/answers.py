@@ -28,6 +28,7 @@ WORDS = {
 # Emphasis, quotes and spaces. A leading "." or "-" changes a number and a "?" voices doubt, so those stay.
 _OPENING = " *_`\"'\u2018\u201c\u200b\ufeff"
 _CLOSING = " *_`\"'\u2019\u201d\u200b.!"
+_FULL_WIDTH = {0x3002: ord("."), **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}}  # as typed in East Asia
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,9})(?:\.0+|,00?)?")
 _MARK = re.compile(
     r"<answer>([^<]*)</answer>"
@@ -48,7 +49,7 @@ def normalise_answer(raw: object) -> str | None:
             raw = raw.item()  # type: ignore[attr-defined]
         if not isinstance(raw, str) and not (isinstance(raw, int | float) and 0 <= raw < 1e9):
             return None
-    reply = str(raw).lower().rpartition("</think>")[2]
+    reply = str(raw).translate(_FULL_WIDTH).lower().rpartition("</think>")[2]
     if "<think>" in reply:  # cut off while it was reasoning
         return None
     return _bare(reply) or _marked(reply)

@@ -25,7 +25,7 @@ _QUOTER.maxstring, _QUOTER.maxlevel = 60, 2
 
 def quoted(value: object) -> str:
     """Short, on one line and free of control characters, whatever the user gave."""
-    return _QUOTER.repr(value)
+    return "null" if value is None else _QUOTER.repr(value)
 
 
 class PredictionError(UserError):

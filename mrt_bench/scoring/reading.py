@@ -32,21 +32,24 @@ HEADER_WITHIN_LINES = 30
 
 _DELIMITERS = ",\t;|"
 _SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte-order marks
+_JSON_START = re.compile(r"\s*+(?:(?:#|//).*+\s*+)*+(?=[{\[])")  # past any comments above it
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
 def read_predictions(path: Path, question_count: int, answer_field: str | None = None) -> Predictions:
     """`question_count` settles whether the blank lines of a file without ids are empty answers."""
     text = _read_text(path)
-    if text.lstrip()[0] in "{[":
-        return from_data(_decode_json(text), answer_field)
+    if start := _JSON_START.match(text):
+        return from_data(_decode_json(text, start.end()), answer_field)
     lines = io.StringIO(text, newline=None)
     if header := _find_header(lines, answer_field):
         predictions = _read_table(lines, *header, question_count, answer_field)
     else:
-        lines.seek(0)
-        if QUESTION_ID.search(lines.readline()):
-            raise PredictionError("has ids but no columns: put a comma or a tab between each id and its answer.")
+        if QUESTION_ID.search(text):
+            raise PredictionError(
+                "has ids, but is neither JSON nor a table: remove what stands above the predictions, "
+                "or put a comma between each id and its answer."
+            )
         lines.seek(0)
         answers = _without_stray_blanks([[line] for line in lines], question_count)
         predictions = Predictions([answer.rstrip("\n") for (answer,) in answers])
@@ -69,17 +72,19 @@ def _read_text(path: Path) -> str:
         text = "\0"
     if "\0" in text:
         raise PredictionError("is not UTF-8 text: save it as JSON, CSV or plain text, in the encoding UTF-8.")
+    if text.lstrip().startswith("```") and text.rstrip().endswith("\n```"):  # pasted from Markdown
+        text = text.strip().removesuffix("```").partition("\n")[2]
     if not text.strip():
         raise PredictionError("is empty: write the predictions again.")
     return text
 
 
-def _decode_json(text: str) -> Any:
+def _decode_json(text: str, position: int) -> Any:
     """One document, or a list of them if there are several."""
-    if _nesting(text) > MAX_NESTING:
+    if _nesting(text[position:]) > MAX_NESTING:
         raise PredictionError(f"is nested past the limit of {MAX_NESTING} levels: give a flat list of records.")
     decode = json.JSONDecoder(object_pairs_hook=_object_without_repeats, strict=False).raw_decode
-    documents, position = [], 0
+    documents = []
     try:
         while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
             document, position = decode(text, position)

@@ -24,7 +24,7 @@ def outcomes_csv(outcomes: Outcomes) -> str:
     flags = {"correct": outcomes.correct, "missing": outcomes.missing, "unparsed": outcomes.unparsed}
     for position, question in enumerate(outcomes.questions):
         outcome = next((name for name, flag in flags.items() if flag[position]), "wrong")
-        given = str(outcomes.replies.fixed.get(position, ""))
+        given = "" if (raw := outcomes.replies.fixed.get(position)) is None else str(raw)
         row = [question.question_id, outcome, given, outcomes.answers[position], question.answer, question.text]
         row += [getattr(question, name) for name in _FACTS]
         writer.writerow([_as_text(cell) if isinstance(cell, str) else cell for cell in row])

@@ -63,7 +63,7 @@ def findings(score: Score, other_name: str = "") -> list[str]:
         lines.append(f"Unparsed: {counted(score.unparsed, 'answer')}, counted as wrong.")
     if (errors := score.egocentric_errors) and errors.errors:
         lines.append(
-            f"Egocentric errors: {errors.egocentric:,} of {counted(errors.errors, 'wrong answer')} "
+            f"Egocentric errors: {errors.egocentric:,} of {counted(errors.errors, 'readable wrong answer')} "
             f"({percent(errors.share)}) would be right from the view given."
         )
     if views := score.consistency:
