@@ -43,7 +43,7 @@ def main(
     answer_field: str | None,
     overwrite: bool,
 ) -> None:
-    """Score the predictions in FILE: JSON, JSON Lines, CSV, TSV, or one answer to a line.
+    """Score the predictions in FILE: JSON, JSON Lines, CSV, TSV, one answer to a line, or a harness's log.
 
     The simplest is a JSON object from question id to answer. Missing and unreadable answers count as wrong.
     """

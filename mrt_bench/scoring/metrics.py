@@ -16,7 +16,7 @@ from mrt_bench.scoring.answers import normalise_answer
 from mrt_bench.scoring.bootstrap import scene_bootstrap
 from mrt_bench.scoring.matching import Replies
 from mrt_bench.scoring.predictions import quoted
-from mrt_bench.scoring.results import Accuracy, Comparison, Consistency, EgocentricErrors, Score, Unparsed
+from mrt_bench.scoring.results import Accuracy, Comparison, Consistency, EgocentricErrors, Run, Score, Unparsed
 
 SECTOR_DEG = 30
 MOST_HIDDEN = 2  # views that hide this many objects or more form one group
@@ -38,8 +38,8 @@ def angle_sector_deg(angle_deg: float) -> int:
 class Outcomes:
     """How each question was answered on its fixed view."""
 
-    def __init__(self, questions: Sequence[Question], replies: Replies) -> None:
-        self.questions, self.replies = questions, replies
+    def __init__(self, questions: Sequence[Question], replies: Replies, run: Run | None = None) -> None:
+        self.questions, self.replies, self.run = questions, replies, run
         normalise_text = cache(normalise_answer)
         self.normalise = lambda raw: normalise_text(raw) if isinstance(raw, str) else normalise_answer(raw)
         self.answers: list[str | None] = [None] * len(questions)
@@ -73,6 +73,7 @@ def measure(outcomes: Outcomes, split: str, majority_answer: str | None, against
         other_view_answers=len(outcomes.replies.other_views),
         consistency=_consistency(outcomes),
         against=_comparison(outcomes, against, groups.scenes) if against else None,
+        run=outcomes.run,
         unparsed_examples=_unparsed_examples(outcomes),
         by_type=groups.by(attrgetter("question_type")),
         by_relations=groups.by(attrgetter("relation_count")),

@@ -58,6 +58,25 @@ class Unparsed:
     answer: str  # quoted and shortened
 
 
+@dataclass(frozen=True)
+class Subset:
+    """Says that the score is of only some of the split's questions."""
+
+    split_questions: int
+    seed: int | None  # of the balanced subset; None if they were picked in another way
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a harness's log says of how the predictions were made."""
+
+    harness: str  # "inspect" or "lmms-eval"
+    model: str | None
+    prompt_version: int
+    control: str | None = None
+    subset: Subset | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Score(Accuracy):
     missing: int  # questions with no answer on their fixed view; they count as wrong
@@ -71,6 +90,7 @@ class Score(Accuracy):
     other_view_answers: int
     consistency: Consistency | None
     against: Comparison | None
+    run: Run | None
     unparsed_examples: list[Unparsed] = field(repr=False)
     by_type: dict[str, Accuracy] = field(repr=False)
     by_relations: dict[str, Accuracy] = field(repr=False)

@@ -12,6 +12,7 @@ from mrt_bench.errors import UserError
 from mrt_bench.questions.record import ANSWERS, Question
 from mrt_bench.scenes.scene import SPLITS
 from mrt_bench.scoring.answers import normalise_answer
+from mrt_bench.scoring.logs import log_outcomes, on_same_questions, read_log
 from mrt_bench.scoring.majority import majority_answer
 from mrt_bench.scoring.matching import match
 from mrt_bench.scoring.metrics import Outcomes, measure
@@ -80,6 +81,8 @@ class Scorer:
     def outcomes(self, source: Source, answer_field: str | None = None) -> Outcomes:
         path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
         try:
+            if path and (log := read_log(path)):
+                return log_outcomes(log, self.questions, self.store, self.split)
             if path:
                 predictions = read_predictions(path, len(self.questions), answer_field)
             else:
@@ -89,4 +92,5 @@ class Scorer:
             raise UserError(f"{path or 'the input'} {error}") from None
 
     def score(self, outcomes: Outcomes, against: Outcomes | None = None) -> Score:
+        against = against and on_same_questions(against, outcomes)
         return measure(outcomes, self.split, majority_answer(self.store.manifest), against)

@@ -9,7 +9,7 @@ from mrt_bench.scoring.metrics import angle_sector_deg
 
 
 def balanced_subset(questions: Sequence[Question], size: int, seed: int) -> list[Question]:
-    """In the split's order. A larger subset of the same seed holds a smaller one, so a cache of replies carries over."""
+    """In the split's order. A larger subset of the same seed holds a smaller one, so cached replies carry over."""
     shuffled = list(range(len(questions)))
     seeded(seed, "subset").shuffle(shuffled)
     cells: defaultdict[tuple[str | None, int | None], list[int]] = defaultdict(list)

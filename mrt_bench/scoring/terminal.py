@@ -9,9 +9,10 @@ _HEADINGS = ("Count", "Accuracy", "95% interval", "Majority", "Camera-blind")
 
 def score_text(score: Score, other_name: str = "", *, shown: tuple[str, ...] = ("overall", "type")) -> str:
     """`shown` names the breakdowns to include."""
+    subset = " (a subset)" if score.run and score.run.subset else ""
     lines = [
         f"Accuracy {score.accuracy:.2%} (95% interval {span(score.interval)}): "
-        f"{score.correct:,} of {counted(score.questions, f'{score.split} question')}, "
+        f"{score.correct:,} of {counted(score.questions, f'{score.split} question')}{subset}, "
         f"{score.missing:,} missing, {score.unparsed:,} unparsed"
     ]
     rows: list[tuple[str, ...]] = []

@@ -56,6 +56,13 @@ def angle_label(angle_deg: int) -> str:
 def findings(score: Score, other_name: str = "") -> list[str]:
     """The sentences that follow the headline."""
     lines = []
+    if run := score.run:
+        model = f" of {run.model}" if run.model else ""
+        control = f" This is the {run.control} control, not the task itself." if run.control else ""
+        lines.append(f"From the {run.harness} log{model}, with prompt version {run.prompt_version}.{control}")
+        if run.subset:
+            how = "picked by the run" if run.subset.seed is None else f"balanced, from seed {run.subset.seed}"
+            lines.append(f"Subset: {score.questions:,} of {run.subset.split_questions:,} questions, {how}.")
     if score.missing:
         cause = " Only an answer on a question's fixed view is scored." if score.other_view_answers else ""
         lines.append(f"Missing: {counted(score.missing, 'answer')}, counted as wrong.{cause}")

@@ -18,7 +18,7 @@ from mrt_bench.dataset.manifest import Manifest
 from mrt_bench.errors import UserError
 from mrt_bench.files import atomic_write
 from mrt_bench.progress import printable
-from mrt_bench.scoring.results import Score
+from mrt_bench.scoring.results import Run, Score
 
 ENTRIES_FOLDER = "entries"
 MAX_ENTRY_BYTES = 64 * 2**10
@@ -32,6 +32,8 @@ def package_json(name: str) -> Any:
 
 def make_entry(score: Score, manifest: Manifest, predictions: Path, **stated: str | None) -> Entry:
     """`stated` is what only the submitter knows: name, supervision and compute, and perhaps notes and url."""
+    if score.run:
+        _check_rankable(score.run)
     with predictions.open("rb") as file:
         predictions_sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     figures = score.to_dict()
@@ -56,12 +58,21 @@ def make_entry(score: Score, manifest: Manifest, predictions: Path, **stated: st
             "rotation_critical": score.rotation_critical.accuracy if score.rotation_critical else None,
             "by_type": {name: group.accuracy for name, group in score.by_type.items()},
         },
+        # A log's name for a local model can be a private path.
+        **({"run": {key: value for key, value in figures["run"].items() if key != "model"}} if score.run else {}),
         "predictions_sha256": predictions_sha256,
         "mrt_bench_version": __version__,
     }
     if fault := entry_fault(entry):
         raise UserError(f"the entry cannot be added: {fault}. Put that option right.")
     return entry
+
+
+def _check_rankable(run: Run) -> None:
+    if run.control not in (None, "no-image"):
+        raise UserError(f"the {run.control} control makes the task easier, so it is not ranked: add a run without it.")
+    if run.subset and run.subset.seed is None:
+        raise UserError("the log covers only some of the questions: run the whole split, or a whole -T subset=N.")
 
 
 @cache

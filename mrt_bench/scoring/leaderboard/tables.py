@@ -55,10 +55,12 @@ def _section(entries: list[Entry]) -> Section:
     data, result = first["data"], first["result"]
     kind = "Imported set" if data["engine"] == "imported" else f"Preset {data['preset']}, policy {data['policy']}"
     seed = " Made from the default seed, which is public." if data["default_seed"] else ""
+    subsets = [subset for entry in entries if (subset := entry.get("run", {}).get("subset"))]
+    part = ", a balanced subset of {split_questions:,} (seed {seed})".format(**subsets[0]) if subsets else ""
     tracks = {title: [e for e in entries if e["supervision"] == track] for track, title in TRACKS.items()}
     return Section(
         printable(
-            f"{kind}{', with marker' if data['marker'] else ''}: {counted(result['questions'], 'test question')}"
+            f"{kind}{', with marker' if data['marker'] else ''}: {counted(result['questions'], 'test question')}{part}"
         ),
         f"Fingerprint {data['fingerprint']}, {counted(data['test_scenes'], 'scene')}.{seed} On these questions "
         f"majority scores {percent(result['majority'])} and the camera-blind solver {percent(result['camera_blind'])}.",
@@ -70,7 +72,7 @@ def _ranking(title: str, entries: list[Entry]) -> Table:
     entries = sorted(entries, key=lambda entry: (-entry["result"]["correct"], entry["name"]))
     order = [-entry["result"]["correct"] for entry in entries]
     rows = [_row(entry, 1 + bisect_left(order, -entry["result"]["correct"])) for entry in entries]  # ties share a rank
-    text_columns = ("Model", "Images", "Compute", "Date", "Notes")
+    text_columns = ("Model", "Images", "Prompt", "Compute", "Date", "Notes")
     headings = [heading for heading in rows[0] if any(row[heading].text for row in rows)]
     return Table(title, {h: h not in text_columns for h in headings}, [[row[h] for h in headings] for row in rows])
 
@@ -79,6 +81,7 @@ def _row(entry: Entry, rank: int) -> dict[str, Cell]:
     data, result = entry["data"], entry["result"]
     unanswered = result["missing"] + result["unparsed"]
     size = " {}×{}".format(*data["resolution_px"]) if data["resolution_px"] else ""
+    run = entry.get("run", {})
     return {
         "Rank": Cell(str(rank), rank),
         "Model": Cell(printable(entry["name"]), url=entry.get("url")),
@@ -87,7 +90,8 @@ def _row(entry: Entry, rank: int) -> dict[str, Cell]:
         "Rotation-critical": Cell(percent(result["rotation_critical"]), result["rotation_critical"]),
         "Missing or unparsed": Cell(f"{unanswered:,}", unanswered),
         "Train scenes": Cell(f"{data['train_scenes']:,}", data["train_scenes"]),
-        "Images": Cell(data["engine"] + size),
+        "Images": Cell("none (control)" if run.get("control") else data["engine"] + size),
+        "Prompt": Cell(f"version {run['prompt_version']}" if run else ""),
         "Compute": Cell(printable(entry["compute"])),
         "Date": Cell(entry["date"]),
         "Notes": Cell(printable(entry.get("notes", ""))),
