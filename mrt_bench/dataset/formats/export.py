@@ -10,6 +10,8 @@ from mrt_bench.dataset.formats.outgoing import Outgoing
 from mrt_bench.dataset.manifest import read_manifest
 from mrt_bench.progress import note, progress
 
+_SECRET_SEED = "import secrets; print(secrets.randbits(63))"
+
 
 def export_set(
     root: Path,
@@ -35,12 +37,17 @@ def export_set(
 
 
 def _warn_of_weak_hiding(root: Path, outgoing: Outgoing) -> None:
-    seed = About.of_manifest(read_manifest(root)).making.seeds.get("scenes")
     if HIDDEN_SPLIT not in outgoing.scene_counts:
-        note(f"Warning: nothing was hidden but the seed, as the set has no {HIDDEN_SPLIT} split.")
-    elif seed is not None and seed < GUESSABLE_SEED_BELOW:
-        note(
-            "Warning: this set's seed is small enough to guess, and whoever guesses it can make the test answers "
-            "again. For a secret test split, render with a --seed from: "
-            'python -c "import secrets; print(secrets.randbits(63))"'
-        )
+        note(f"Warning: only the seed was hidden, as the set has no {HIDDEN_SPLIT} split.")
+        return
+    seeds = About.of_manifest(read_manifest(root)).making.seeds
+    for name, command, gain in (
+        ("scenes", "mrt-render", "make every test answer again"),
+        ("questions", "mrt-questions", "replay the draws that chose the test questions"),
+    ):
+        if seeds.get(name, GUESSABLE_SEED_BELOW) < GUESSABLE_SEED_BELOW:
+            note(
+                f"Warning: the seed of the {name} is small enough to guess, and whoever guesses it can {gain}. "
+                f'For a secret test split, give {command} a --seed from: python -c "{_SECRET_SEED}"'
+            )
+            return

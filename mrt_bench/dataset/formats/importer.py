@@ -7,7 +7,7 @@ nothing and a folder that holds another set can be told from one that needs mend
 import hashlib
 import io
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,7 +29,7 @@ from mrt_bench.dataset.store import SceneRecord
 from mrt_bench.dataset.writer import SHARD_SCENES, StoreWriter, locked, shard_is_full
 from mrt_bench.errors import UserError
 from mrt_bench.progress import note, progress
-from mrt_bench.questions.facts import SceneFacts
+from mrt_bench.questions.facts import SceneFacts, question_type, relation_count
 from mrt_bench.questions.record import Question, question_id, scene_digest
 from mrt_bench.scenes.scene import SPLITS, Scene
 from mrt_bench.scenes.seeds import seeded
@@ -68,6 +68,8 @@ def import_set(
         raise UserError(f"importing into {root} would change the source: use a --data folder outside {source.home}.")
     note(f"Checking {source_path}")
     wanted = _survey(source, split)
+    if image_dir and not wanted.resolution_px:
+        raise UserError(f"{image_dir} holds none of the images that the scenes name: check --images.")
     with locked(root):
         writer = _start_or_resume(root, wanted)
         about = About.of_manifest(writer.manifest)
@@ -136,12 +138,19 @@ def _placed(questions: Sequence[Question], scene: Scene) -> list[Question]:
     return placed
 
 
+def _with_program_facts(question: Question) -> Question:
+    program = question.program
+    return msgspec.structs.replace(
+        question, question_type=question_type(program), relation_count=relation_count(program)
+    )
+
+
 def _survey(source: Source, forced_split: str | None) -> Manifest:
     """The manifest that the import starts from."""
     counts, ids, marker = dict.fromkeys(SPLITS, 0), set(), False
     digests = {kind: hashlib.sha256() for kind in ("scenes", "questions")}
     first_image: ImageSource | None = None
-    missing: dict[str, int] = defaultdict(int)
+    missing: Counter[str] = Counter()
     for scene, sightings, images, questions in _arrivals(source, forced_split):
         counts[scene.split] += 1
         marker |= scene.marker_xy is not None
@@ -189,29 +198,31 @@ def _image_size_px(name: str, content: bytes) -> tuple[int, int]:
 
 
 def _start_or_resume(root: Path, wanted: Manifest) -> StoreWriter:
-    if not (root / MANIFEST_NAME).exists():
+    stored = read_manifest(root) if (root / MANIFEST_NAME).exists() else None
+    if not stored or (stored.source_sha256 and not stored.shards):  # or an import that stored nothing
         return StoreWriter(root, wanted)
-    stored = read_manifest(root)
-    if stored.source_sha256.get("scenes") != wanted.source_sha256["scenes"]:
-        if stored.source_sha256 and not stored.shards:
-            return StoreWriter(root, wanted)  # an import that stopped before it had stored anything
+    if (stored.source_sha256.get("scenes"), stored.resolution_px) != (
+        wanted.source_sha256["scenes"],
+        wanted.resolution_px,
+    ):
         raise UserError(f"{root} holds another data set, or this one with other images: use another --data folder.")
-    digest = wanted.source_sha256.get("questions")
-    same_questions = (
-        stored.source_sha256.get("questions") == digest and stored.question_settings == wanted.question_settings
-    )
-    if digest and stored.question_settings and not same_questions:
+    if wanted.question_settings and stored.question_settings and stored.source_sha256 != wanted.source_sha256:
         raise UserError(f"{root} holds these scenes with other questions: use another --data folder.")
     writer = StoreWriter(root)
     writer.drop_damaged("scenes")
-    if digest:
-        writer.manifest.question_settings, writer.manifest.source_sha256 = (
-            wanted.question_settings,
-            wanted.source_sha256,
-        )
+    if wanted.question_settings and not stored.question_settings:
+        writer.manifest.question_settings = wanted.question_settings
+        writer.manifest.source_sha256 = wanted.source_sha256
         writer.save()
+    if _owns_questions(writer, wanted):
         writer.drop_damaged("questions")
+    elif wanted.question_settings:
+        note("mrt-questions has replaced the imported questions, and its own are kept.")
     return writer
+
+
+def _owns_questions(writer: StoreWriter, wanted: Manifest) -> bool:
+    return wanted.question_settings is not None and wanted.question_settings == writer.manifest.question_settings
 
 
 @dataclass
@@ -228,7 +239,7 @@ class _SplitFiller:
 
     def __post_init__(self) -> None:
         self.lacks_scene = self._lacking("scenes")
-        self.lacks_questions = self._lacking("questions") & (self.wanted.question_settings is not None)
+        self.lacks_questions = self._lacking("questions") & _owns_questions(self.writer, self.wanted)
 
     def is_complete(self) -> bool:
         return not (self.lacks_scene.any() or self.lacks_questions.any())
@@ -261,7 +272,7 @@ class _SplitFiller:
 
     def _completed(self, arrival: _Arrival) -> list[Question]:
         if not (arrival.scene.objects and arrival.questions):
-            return arrival.questions
+            return [_with_program_facts(q) if q.program else q for q in arrival.questions]
         facts = SceneFacts(arrival.scene, arrival.sightings, self.sighting_resolution_px)
         return list(map(facts.complete, arrival.questions))
 

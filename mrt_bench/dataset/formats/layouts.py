@@ -11,7 +11,8 @@ import h5py
 
 from mrt_bench.dataset.formats.incoming import ImageSource, our_split
 from mrt_bench.dataset.formats.question_pool import published_scene_id
-from mrt_bench.dataset.formats.write_clevr_mrt import GROUPS, TOKEN_FILES
+from mrt_bench.dataset.formats.token_files import TOKEN_FILES
+from mrt_bench.dataset.formats.write_clevr_mrt import GROUPS
 from mrt_bench.errors import UserError
 
 MAX_IMAGE_BYTES = 128 * 2**20
@@ -82,24 +83,25 @@ def validation_scene_ids(part: Part) -> set[str | None] | None:
 
 
 class ImageFinder:
-    """Looks for the images that a file names, and only inside `home`."""
+    """Looks for the images that a file names, and only inside the source or the folder that the user named."""
 
-    def __init__(self, folder: Path, home: Path) -> None:
-        self._folder, self._home = folder, home
-        self._real_home = f"{home.resolve()}{os.sep}".replace(os.sep * 2, os.sep)
+    def __init__(self, folder: Path, home: Path, image_dir: Path | None) -> None:
+        self._home = home
+        self._roots = [root for root in (image_dir, folder / "images", folder) if root]
+        self._allowed = tuple(str(root.resolve()).rstrip(os.sep) + os.sep for root in (home, image_dir) if root)
         self._folders: dict[str | None, list[str]] = {}
 
     def find(self, split: str | None, name: str) -> ImageSource | None:
         if split not in self._folders:
-            inner = [label for label in (split, our_split(split)) if label and re.fullmatch(r"[\w-]+", label)]
-            folders = [*(self._folder / label for label in inner), self._folder, self._home]
-            self._folders[split] = [f"{folder}{os.sep}" for folder in dict.fromkeys(folders) if folder.is_dir()]
+            inner = [label for label in (split, our_split(split)) if label and re.fullmatch(r"[\w-]{1,40}", label)]
+            folders = dict.fromkeys(root / label for root in self._roots for label in (*inner, ""))
+            self._folders[split] = [f"{folder}{os.sep}" for folder in folders if folder.is_dir()]
         # Plain strings, as there can be a million of these.
         for folder in self._folders[split]:
             for path in (folder + name, folder + name.removesuffix(".png") + ".jpg"):
                 if not os.path.isfile(path):  # noqa: PTH113
                     continue
-                if not os.path.realpath(path).startswith(self._real_home):
+                if not os.path.realpath(path).startswith(self._allowed):
                     raise UserError(
                         f"{path} leads outside {self._home} by a link: if you trust where it leads, "
                         "name the folder that holds the images with --images."

@@ -70,11 +70,12 @@ class QuestionPool:
                         raise
                 group.append((number, position))
                 previous = place
+        self._splits = {split for split, _ in self._waiting}
 
     def take(self, split: str | None, given: SceneIn) -> list[Question]:
         """The questions on a scene of the split that its file names."""
-        names = {given.image_filename, None}
-        keys = {scene_key(label, name, given.image_index) for label in (split, None) for name in names}
+        names, labels = {given.image_filename, None}, (split, None) if split else self._splits
+        keys = {scene_key(label, name, given.image_index) for label in labels for name in names}
         if ambiguous := keys & self._taken:
             raise UserError(
                 f"the questions on image {ambiguous.pop()[1]!r} fit more than one scene: "

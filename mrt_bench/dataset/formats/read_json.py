@@ -28,22 +28,20 @@ class JsonSource:
         self.notes: set[str] = set()
         self._question_files, self._images, self._image_dir = question_files, images, image_dir
         self._validation_ids = cache(lambda: validation_scene_ids(self.parts[0]))
-        if image_dir and len(self.parts) > 1:
-            raise UserError(f"each numbered folder of {source} has its own images: leave out --images.")
 
     def scenes(self) -> Iterator[Found]:
         named_pool = QuestionPool(self._question_files) if self._question_files else None
-        seen: set[tuple[str | None, object]] = set()
+        seen = set()
         for part in self.parts:
             pool = named_pool or QuestionPool(part.question_files)
-            finder = ImageFinder(self._image_dir or part.folder / "images", self._image_dir or self.home)
+            finder = ImageFinder(part.folder, self.home, self._image_dir)
             splits, group = set(), part.group
             for where, split, given in self._given_scenes(part):
                 key = scene_key(split, given.image_filename, given.image_index)
-                if key in seen and key[1] is not None:
+                if (group, key) in seen and key[1] is not None:
                     raise UserError(f"{where} repeats the scene {key[1]!r}: keep one, or name a single scenes file.")
-                seen.add(key)
-                splits.add(our_split(split) or split)
+                seen.add((group, key))
+                splits.add(our_split(split))
                 found = self._found(where, split, given, finder, pool)
                 if group:
                     found.split = self._published_split(group, given)
@@ -51,7 +49,7 @@ class JsonSource:
             if not named_pool or part is self.parts[-1]:
                 # Released CLEVR has test questions and images, but no test scenes.
                 for where, split, given in pool.left_over():
-                    if group or split in splits or split is None or (named_pool and split != "test"):
+                    if group or splits & {split, None} or not split or (named_pool and split != "test"):
                         raise no_such_scene(where, split, given)
                     self.notes.add(f"The {split} split has no scenes file, so its scenes have no objects.")
                     yield self._found(where, split, given, finder, pool)
