@@ -64,8 +64,8 @@ def _list_templates(folder: Path | None, policy: str, seed: int) -> None:
 
     families = load_families(folder)
     width = max(len(family.name) for family in families)
-    for family in families:
-        question = example(family, policy if family.is_spatial else "paper", seed)
+    for number, family in enumerate(families):
+        question = example(family, policy if family.is_spatial else "paper", seed + number)
         shown = (
             f"{question.text} ({question.answer})" if question else f"NEVER SATISFIED on {TRIAL_SCENES} trial scenes"
         )

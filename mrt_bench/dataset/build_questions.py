@@ -57,7 +57,7 @@ def build_questions(
         digest = hashlib.sha256(msgspec.json.encode((SAMPLER_VERSION, families))).hexdigest()
         settings = QuestionSettings(policy, seed, per_scene, test_per_scene, digest)
         stored = writer.manifest.question_settings
-        if stored not in (None, settings) and not overwrite:
+        if stored and stored != settings and not overwrite:
             raise UserError(_refusal(root, stored, settings))
         with JobRunner(workers or available_cores(), scheduler) as runner:
             if stored != settings:
@@ -69,7 +69,9 @@ def build_questions(
     counts = {split: store.question_count(split) for split in SPLITS}
     wanted = sum(store.scene_count(split) * _per_scene(settings, split) for split in SPLITS)
     if short := wanted - sum(counts.values()):
-        note(f"{short:,} of the {wanted:,} questions asked for were not made: some scenes allow too few.")
+        note(
+            f"{short:,} of the {wanted:,} questions asked for were not made: some scenes allow no more that are new and balanced."
+        )
     return counts
 
 
@@ -118,8 +120,7 @@ def _try_out(families: Sequence[Family], policy: str, templates: Path) -> None:
         note(f"Template {name} gave {cause}: check its constraints.")
 
 
-def _refusal(root: Path, stored: QuestionSettings | None, wanted: QuestionSettings) -> str:
-    assert stored
+def _refusal(root: Path, stored: QuestionSettings, wanted: QuestionSettings) -> str:
     if stored.policy == "imported":
         return f"{root} holds imported questions: add --overwrite to replace them."
     names = [
