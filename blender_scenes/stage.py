@@ -11,12 +11,18 @@ from mrt_bench.scenes.objects import ATTRIBUTES
 from mrt_bench.scenes.scene import Scene
 
 
-def _material(name: str, color: Rgb, metal_look: Look | None = None) -> bpy.types.Material:
+def new_material(name: str) -> bpy.types.Material:
+    """With an empty node tree."""
     material = bpy.data.materials.new(name)
     if bpy.app.version < (5, 0):
         material.use_nodes = True
+    material.node_tree.nodes.clear()
+    return material
+
+
+def _material(name: str, color: Rgb, metal_look: Look | None = None) -> bpy.types.Material:
+    material = new_material(name)
     nodes, links = material.node_tree.nodes, material.node_tree.links
-    nodes.clear()
     if metal_look:
         surface = nodes.new("ShaderNodeAddShader")
         for lobe, socket in zip((metal_look.sharp_lobe, metal_look.rough_lobe), surface.inputs, strict=True):
@@ -47,42 +53,42 @@ class Stage:
             for material in ATTRIBUTES["material"]
         }
         self._marker_material = _material("marker", look.marker_color)
-        self.floor = self._add(floor_mesh(), _material("floor", (look.floor_albedo,) * 3))
+        self.add(floor_mesh(), _material("floor", (look.floor_albedo,) * 3))
 
         sun = bpy.data.lights.new("sun", "SUN")
         sun.energy, sun.angle = look.sun_strength, look.sun_angle_rad
-        self._add(sun)
+        self.add(sun)
         self._lights = []
         for light in look.lights:
             area = bpy.data.lights.new("area", "AREA")
             area.shape, area.size, area.energy, area.color = "SQUARE", light.side, light.power_w, light.color
-            self._lights.append(self._add(area))
+            self._lights.append(self.add(area))
             self._lights[-1].visible_camera = False
 
         lens = bpy.data.cameras.new("camera")
         lens.lens, lens.sensor_width, lens.sensor_fit = LENS_MM, SENSOR_WIDTH_MM, "HORIZONTAL"
         lens.clip_end = 2 * FLOOR_RADIUS
-        self.scene.camera = self._add(lens)
+        self.camera = self.add(lens)
 
     def dress(self, scene: Scene) -> None:
         while self.things:
             bpy.data.objects.remove(self.things.pop())
         for thing in scene.objects:
-            added = self._add(self._meshes[thing.shape], self._materials[thing.color, thing.material])
+            added = self.add(self._meshes[thing.shape], self._materials[thing.color, thing.material])
             added.location, added.scale = thing.position, (thing.half_width,) * 3
             added.rotation_euler.z = math.radians(thing.rotation_deg)
             self.things.append(added)
         if scene.marker_xy:
-            self.things.append(self._add(self._meshes["marker"], self._marker_material))
+            self.things.append(self.add(self._meshes["marker"], self._marker_material))
             self.things[-1].location = (*scene.marker_xy, 0.0)
         for light, pose in zip(self._lights, scene.lights, strict=True):
             light.location = pose.position
             light.rotation_euler.z = math.radians(pose.rotation_deg)
 
     def aim(self, camera: Camera) -> None:
-        self.scene.camera.location, self.scene.camera.rotation_euler = camera[:3], camera[3:]
+        self.camera.location, self.camera.rotation_euler = camera[:3], camera[3:]
 
-    def _add(self, data: bpy.types.ID, material: bpy.types.Material | None = None) -> bpy.types.Object:
+    def add(self, data: bpy.types.ID, material: bpy.types.Material | None = None) -> bpy.types.Object:
         added = bpy.data.objects.new(data.name, data)
         self.scene.collection.objects.link(added)
         if material:

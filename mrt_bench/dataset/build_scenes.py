@@ -19,6 +19,7 @@ CHECKPOINT_S = 60.0  # the most finished work that a kill can lose
 LONG_JOB_S = 3600.0
 START_TIMEOUT_S = 900.0  # kernels may have to compile, Cycles' GPU kernels too
 TIMEOUT_FACTOR = 20.0
+MIN_THREADS = 2  # given one, Cycles keeps a second core spinning to no purpose
 GPU_WORKERS = 2  # one prepares a view while the other's is traced
 
 
@@ -42,7 +43,9 @@ def _start_engine(root: Path, request: RenderRequest, manifest: Manifest, runner
     note(f"{cost.scenes:,} scenes to render with the {engine} engine: about {format_size(cost.size_bytes)}, {where}.")
     if engine == "blender" and cost.seconds[engine] > LONG_JOB_S and not request.scheduler:
         note(f"With --engine baked they would take about {format_duration(cost.seconds['baked'])}.")
-    threads = 1 if request.scheduler else max(1, available_cores() // min(runner.slots, cost.scenes))
+    threads = (
+        MIN_THREADS if request.scheduler else max(MIN_THREADS, available_cores() // min(runner.slots, cost.scenes))
+    )
     studio = Studio(request.scenes, request.render, request.device, threads)
     [(device, versions)] = runner.map(warm_up, [studio], START_TIMEOUT_S)
     if device != "CPU":

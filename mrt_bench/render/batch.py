@@ -55,12 +55,15 @@ def warm_up(studio: Studio) -> tuple[str, dict[str, str]]:
 def render_batch(batch: Batch) -> list[tuple[Scene, NDArray[np.int32], tuple[bytes, ...]]]:
     """Each scene with its sightings and its encoded images."""
     # Imported here so that the process which only hands out batches need not load numba.
-    from mrt_bench.render.visibility import RaySight, sightings_of
+    from mrt_bench.render.visibility import RaySight
 
     settings, image_format = batch.studio.scenes, batch.studio.render.image_format
     results = []
     for index in batch.indices:
         scene = sample_scene(settings, batch.split, index, RaySight())
-        images = (encode_image(pixels, image_format) for pixels in _engine(batch.studio).render(scene, scene.cameras))
-        results.append((scene, sightings_of(scene, settings.resolution_px), tuple(images)))
+        images, sightings = [], []
+        for picture in _engine(batch.studio).render(scene, scene.cameras):
+            images.append(encode_image(picture.pixels, image_format))
+            sightings.append(picture.sightings[: len(scene.objects)])
+        results.append((scene, np.stack(sightings), tuple(images)))
     return results

@@ -5,10 +5,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from mrt_bench.errors import UserError
+from mrt_bench.render.images import Picture
 from mrt_bench.render.settings import RenderSettings
 from mrt_bench.scenes.camera import Camera
 from mrt_bench.scenes.look import LOOK, Look
@@ -33,9 +31,7 @@ class Engine(Protocol):
     device: str
     versions: dict[str, str]
 
-    def render(self, scene: Scene, cameras: Sequence[Camera]) -> Iterator[NDArray[np.uint8]]:
-        """One sRGB image, [y, x, channel], for each camera."""
-        ...
+    def render(self, scene: Scene, cameras: Sequence[Camera]) -> Iterator[Picture]: ...
 
 
 def make_engine(

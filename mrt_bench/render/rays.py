@@ -20,14 +20,17 @@ LENS = np.dtype(
         ("focal_px", "f8"),
         ("width_px", "i8"),
         ("height_px", "i8"),
+        ("border_px", "i8"),
     ]
 )
 
 
-def lens_of(camera: Camera, resolution_px: tuple[int, int]) -> Array:
+def lens_of(camera: Camera, resolution_px: tuple[int, int], border_px: int = 0) -> Array:
+    """The lens sees `border_px` more on every side than the picture shows."""
     right, down, forward = camera.world_to_camera[:3, :3]
     focal_px = camera.intrinsics(*resolution_px)[0, 0]
-    return np.array([(camera[:3], right, down, forward, focal_px, *resolution_px)], LENS)[0]
+    size_px = (side_px + 2 * border_px for side_px in resolution_px)
+    return np.array([(camera[:3], right, down, forward, focal_px, *size_px, border_px)], LENS)[0]
 
 
 @inline
@@ -75,11 +78,14 @@ def trace_pixels(lens: Array, solids: Array, ids: Array, distances: Array, sight
     for number in range(len(solids)):
         left, top, right, bottom = screen_box(lens, solids[number], 0.0)
         count, x_min, y_min, x_max, y_max = 0, right, bottom, left, top
-        for y in range(top, bottom):
-            for x in range(left, right):
+        border = lens.border_px
+        for y in range(max(top, border), min(bottom, lens.height_px - border)):
+            for x in range(max(left, border), min(right, lens.width_px - border)):
                 if ids[y, x] == number:
                     count += 1
                     x_min, y_min, x_max, y_max = min(x_min, x), min(y_min, y), max(x_max, x), max(y_max, y)
-        row = (count, x_min, y_min, x_max - x_min + 1, y_max - y_min + 1) if count else (0, 0, 0, 0, 0)
+        row = (
+            (count, x_min - border, y_min - border, x_max - x_min + 1, y_max - y_min + 1) if count else (0, 0, 0, 0, 0)
+        )
         for field in range(5):
             sightings[number, field] = row[field]

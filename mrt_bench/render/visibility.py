@@ -26,13 +26,6 @@ def ray_pass(lens: Array, solids: Array) -> RayPass:
     return result
 
 
-def sightings_of(scene: Scene, resolution_px: tuple[int, int]) -> NDArray[np.int32]:
-    """`RayPass.sightings` of the objects, for each view."""
-    solids = solids_of(scene)
-    passes = (ray_pass(lens_of(camera, resolution_px), solids) for camera in scene.cameras)
-    return np.stack([seen.sightings[: len(scene.objects)] for seen in passes])
-
-
 def mask_and_depth(
     scene: Scene, camera: Camera, resolution_px: tuple[int, int]
 ) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

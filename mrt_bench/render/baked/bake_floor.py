@@ -13,24 +13,25 @@ from mrt_bench.render.vectors import BLACK, Array, Vec, add, around, dot, scale,
 from mrt_bench.scenes.look import EDGE_ROUNDING
 
 TILE = 6
+MAX_PATCH = 0.2
 RAYS_PER_ROOT_STERADIAN = 14.0
 FAR = 25.0  # from the origin; no solid lights the floor this far out
 
 
 @inline
-def _in_the_open(solids: Array, among: int, point: Vec, depth: float) -> tuple[Vec, bool]:
-    """A node under a solid is moved out to its foot, or black would bleed from it. False if it is too deep to matter."""
+def _in_the_open(solids: Array, point: Vec) -> Vec:
+    """A node under a solid is moved out to its foot, or black would bleed from it."""
     for number in range(len(solids)):
         solid = solids[number]
-        if not among >> number & 1 or solid.kind == SPHERE:
+        if solid.kind == SPHERE:
             continue
         x, y, z = to_local(solid, point)
         foot = solid.half_width * (1.0 if solid.kind == CONE else 1.0 - 0.5 * EDGE_ROUNDING) + LIFT
         extent = max(abs(x), abs(y)) if solid.kind == CUBE else math.sqrt(x * x + y * y)
         if extent < foot:
             grow = foot / max(extent, 1e-9)
-            return add(vec(solid.centre), turn((x * grow, y * grow, z), solid.cos, solid.sin)), extent > foot - depth
-    return point, True
+            return add(vec(solid.centre), turn((x * grow, y * grow, z), solid.cos, solid.sin))
+    return point
 
 
 @kernel
@@ -47,6 +48,7 @@ def bake_floor_direct(world: World, coordinates: Array) -> None:
                 bottom, right = min(top + TILE, nodes), min(left + TILE, nodes)
                 x0, y0, x1, y1 = coordinates[left], coordinates[top], coordinates[right - 1], coordinates[bottom - 1]
                 slack = 0.5 * math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
+                patch = min(0.6 * (x1 - x0) / TILE, MAX_PATCH), min(0.6 * (y1 - y0) / TILE, MAX_PATCH)
                 near = blockers(solids, (1 << len(solids)) - 1, light, (0.5 * (x0 + x1), 0.5 * (y0 + y1), 0.0), slack)
                 for i in range(top, bottom):
                     for j in range(left, right):
@@ -54,9 +56,8 @@ def bake_floor_direct(world: World, coordinates: Array) -> None:
                         direction, irradiance, _ = falloff(light, sub(vec(light.position), point))
                         irradiance *= direction[2]
                         if near:
-                            point, seen = _in_the_open(solids, near, point, 0.5 * slack)
-                            among = blockers(solids, near, light, point, 0.0)
-                            irradiance *= unshaded_share(solids, among, light, point) if seen else 0.0
+                            among = blockers(solids, near, light, point, patch[0] + patch[1])
+                            irradiance *= unshaded_share(solids, among, light, point, patch)
                         for channel in range(3):
                             floor[i, j, channel] += color[channel] * irradiance
 
@@ -92,12 +93,12 @@ def _light_from(world: World, number: int, point: Vec, salt: int) -> Vec:
 
 @kernel
 def bake_floor_bounce(world: World, bounce: Array) -> None:
-    nodes, everything = len(bounce), (1 << len(world.solids)) - 1
+    nodes = len(bounce)
     for i in range(nodes):
         for j in range(nodes):
             point, total = (floor_coordinate(j, nodes), floor_coordinate(i, nodes), LIFT), BLACK
             if dot(point, point) < FAR * FAR:
-                point, _ = _in_the_open(world.solids, everything, point, 0.0)
+                point = _in_the_open(world.solids, point)
                 for number in range(len(world.solids)):
                     total = add(total, _light_from(world, number, point, 7 * (i % 3 * 3 + j % 3)))
             put(bounce[i, j], scale(total, world.floor_albedo / math.pi))

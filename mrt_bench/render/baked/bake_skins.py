@@ -31,7 +31,9 @@ def bake_skins_direct(world: World, nodes: Array) -> None:
                         direction, irradiance, half_angle = falloff(light, sub(vec(light.position), point))
                         cosine, share = dot(direction, normal), 1.0
                         if near and cosine > -0.3:
-                            share = unshaded_share(solids, blockers(solids, near, light, point, 0.0), light, point)
+                            share = unshaded_share(
+                                solids, blockers(solids, near, light, point, 0.0), light, point, (0.0, 0.0)
+                            )
                         texel = world.skins[number, face, i, j]
                         if material.metal:
                             texel[k] = share

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mrt_bench.render.baked.bake_floor import add_to_floor, bake_floor_bounce, bake_floor_direct
 from mrt_bench.render.baked.bake_skins import add_to_skins, bake_gloss, bake_skins_bounce, bake_skins_direct
 from mrt_bench.render.baked.caches import fill_skin_nodes
 from mrt_bench.render.baked.view import refine_cells, shade_floor, shade_solids, to_srgb
 from mrt_bench.render.baked.world import Detail, World, world_of
+from mrt_bench.render.images import SRGB_TABLE, Picture
 from mrt_bench.render.rays import lens_of
 from mrt_bench.render.solids import KIND_COUNT
 from mrt_bench.render.vectors import Array
@@ -21,11 +21,6 @@ from mrt_bench.scenes.scene import Scene
 FIRST_BOUNCE_NODES = 3
 FIRST_BOUNCE_RAYS = 21
 BOUNCE_RAYS = 55
-
-_LINEAR = np.linspace(0, 1, 8192)
-_SRGB_TABLE = np.rint(
-    255 * np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)
-).astype(np.uint8)
 
 
 def _skin_nodes(size: int) -> Array:
@@ -56,7 +51,7 @@ class BakedEngine:
         self._centres = np.empty((resolution_px[1] + 2, resolution_px[0] + 2, 3), np.float32)
         self._pixels = np.empty_like(self._centres)
 
-    def render(self, scene: Scene, cameras: Sequence[Camera]) -> Iterator[NDArray[np.uint8]]:
+    def render(self, scene: Scene, cameras: Sequence[Camera]) -> Iterator[Picture]:
         world = self._bake(scene)
         return (self._view(world, camera) for camera in cameras)
 
@@ -80,11 +75,10 @@ class BakedEngine:
         bake_skins_bounce(world, self._nodes[size], rays, bounce)
         return bounce
 
-    def _view(self, world: World, camera: Camera) -> NDArray[np.uint8]:
+    def _view(self, world: World, camera: Camera) -> Picture:
         width_px, height_px = self._resolution_px
-        lens = lens_of(camera, self._resolution_px)
-        lens["width_px"], lens["height_px"] = width_px + 2, height_px + 2
-        ids, distances, _ = ray_pass(lens, world.solids)
+        lens = lens_of(camera, self._resolution_px, border_px=1)
+        ids, distances, sightings = ray_pass(lens, world.solids)
         nodes = self._nodes[self._detail.gloss]
         gloss = _blank_skins(world, nodes)
         bake_gloss(world, nodes, camera[:3], gloss)
@@ -93,5 +87,5 @@ class BakedEngine:
         np.copyto(self._pixels, self._centres)
         refine_cells(world, gloss, lens, ids, self._centres, self._pixels)
         image = np.empty((height_px, width_px, 3), np.uint8)
-        to_srgb(self._pixels.reshape(height_px + 2, -1), _SRGB_TABLE, image.reshape(height_px, -1))
-        return image
+        to_srgb(self._pixels.reshape(height_px + 2, -1), SRGB_TABLE, image.reshape(height_px, -1))
+        return Picture(image, sightings)

@@ -8,7 +8,6 @@ from mrt_bench.render.vectors import Array, Vec, add, dot, sub, turn, unit, vec
 from mrt_bench.render.baked.trace import lowest_bit
 
 SHADOW_RAYS = 21
-SHADOW_STRIDE = 13  # with SHADOW_RAYS, a Fibonacci lattice
 
 
 @inline
@@ -18,7 +17,7 @@ def falloff(light: Array, to_light: Vec) -> tuple[Vec, float, float]:
     inverse = 1.0 / math.sqrt(squared)
     direction = to_light[0] * inverse, to_light[1] * inverse, to_light[2] * inverse
     half_angle = light.half_side * inverse
-    return direction, direction[2] * inverse * inverse * (1.0 - 1.1 * half_angle * half_angle), half_angle
+    return direction, direction[2] * inverse * inverse, half_angle
 
 
 @inline
@@ -47,9 +46,9 @@ def blockers(solids: Array, among: int, light: Array, point: Vec, slack: float) 
 
 
 @inline
-def _blocker(solids: Array, among: int, light: Array, point: Vec, across: float, along: float) -> int:
+def _blocker(solids: Array, among: int, light: Array, point: Vec, spot: tuple[float, float]) -> int:
     """The bit of a solid that hides one spot on the light, or 0."""
-    offset = turn((across * light.half_side, along * light.half_side, 0.0), light.cos, light.sin)
+    offset = turn((spot[0] * light.half_side, spot[1] * light.half_side, 0.0), light.cos, light.sin)
     direction = unit(sub(add(vec(light.position), offset), point))
     while among:
         number = lowest_bit(among)
@@ -60,21 +59,26 @@ def _blocker(solids: Array, among: int, light: Array, point: Vec, across: float,
 
 
 @inline
-def unshaded_share(solids: Array, among: int, light: Array, point: Vec) -> float:
+def unshaded_share(solids: Array, among: int, light: Array, point: Vec, patch: tuple[float, float]) -> float:
+    """Averaged over a level patch with those half-sides, or hard shadows would show the cache's grid."""
     if not among:
         return 1.0
     # Solids are convex and look larger than the lights, so when the corners agree, all of the light does.
     by_any, by_all = 0, among
     for corner in range(4):
-        blocker = _blocker(solids, among, light, point, 1.8 * (corner & 1) - 0.9, 0.9 * (corner & 2) - 0.9)
+        x, y = 1.8 * (corner & 1) - 0.9, 0.9 * (corner & 2) - 0.9
+        blocker = _blocker(solids, among, light, add(point, (x * patch[0], y * patch[1], 0.0)), (x, y))
         by_any, by_all = by_any | blocker, by_all & blocker
     if by_all or not by_any:
         return 0.0 if by_all else 1.0
     free = 0
     for k in range(SHADOW_RAYS):
-        across, along = (
-            (2 * k + 1) / SHADOW_RAYS - 1.0,
-            (2 * ((k * SHADOW_STRIDE + 6) % SHADOW_RAYS) + 1) / SHADOW_RAYS - 1.0,
-        )
-        free += not _blocker(solids, by_any, light, point, across, along)
+        start = add(point, (_lattice(5 * k + 3) * patch[0], _lattice(2 * k + 11) * patch[1], 0.0))
+        free += not _blocker(solids, by_any, light, start, (_lattice(k), _lattice(13 * k + 6)))
     return free / SHADOW_RAYS
+
+
+@inline
+def _lattice(k: int) -> float:
+    """From -1 to 1. Whole multiples of a ray's number spread the rays evenly in each dimension."""
+    return (2 * (k % SHADOW_RAYS) + 1) / SHADOW_RAYS - 1.0

@@ -7,10 +7,11 @@ from mrt_bench.render.baked.lights import falloff
 from mrt_bench.render.baked.world import World
 from mrt_bench.render.compile import inline
 from mrt_bench.render.solids import CUBE, SPHERE
-from mrt_bench.render.vectors import BLACK, Array, Vec, add, cross, dot, scale, step, sub, turn, unit, vec
+from mrt_bench.render.vectors import BLACK, Array, Vec, add, clamp, cross, dot, scale, step, sub, turn, unit, vec
 from mrt_bench.scenes.look import EDGE_ROUNDING
 
 MAX_SPREAD = 0.2  # of normals within one sample
+HALO_SHARE = 0.08  # of the sharp lobe
 FLAT = 1e-6
 
 
@@ -84,53 +85,52 @@ def highlights(world: World, number: int, point: Vec, normal: Vec, spot: Spot, d
         cos_half_squared = min(1.0, (cos_view + cos_light) ** 2 / (2.0 - 2.0 * dot(towards, direction) + 1e-9))
         lobes = world.rough_weight * _ggx(world.rough_alpha, cos_half_squared, cos_view, cos_light)
         if cos_half_squared > 0.75:
+            half = unit(sub(towards, direction))
+            light_variance = half_angle * half_angle * towards[2] / (12.0 * max(dot(half, towards), 0.2))
             if normal[2] > 1.0 - FLAT:
-                glint = _flat_glint(light, to_light, direction, world.sharp_alpha) / irradiance
+                covered = _flat_cover(light, to_light, direction, world.sharp_alpha)
+                glint, outside = covered / (4.0 * light.half_side**2 * irradiance), 1.0 - covered
             else:
-                density = _glint_density(
-                    world.solids[number], normal, direction, towards, half_angle, footprint, world.sharp_alpha
-                )
+                density, outside = _glint(world.solids[number], normal, direction, half, light_variance, footprint)
                 glint = density / (4.0 * max(cos_view, 0.05))
+            # GGX falls off with the fourth power of the angle, which leaves a halo around the light's image.
+            halo = (world.sharp_alpha / (1.0 - cos_half_squared + 2.0 * light_variance)) ** 2 / math.pi
+            glint = (1.0 - HALO_SHARE) * glint + outside * halo / (4.0 * max(cos_view, 0.05))
             lobes += world.sharp_weight * glint
         total = step(total, vec(light.intensity), lobes * irradiance * blend(skin, cell, k))
     return total
 
 
 @inline
-def _flat_glint(light: Array, to_light: Vec, direction: Vec, alpha: float) -> float:
-    """A flat top mirrors the light's square whole. Returns radiance per unit of intensity."""
-    rise = max(-direction[2], 1e-3)
-    distance = to_light[2] / rise
-    miss = turn(
-        (direction[0] * distance - to_light[0], direction[1] * distance - to_light[1], 0.0), light.cos, -light.sin
+def _flat_cover(light: Array, to_light: Vec, direction: Vec, alpha: float) -> float:
+    """A flat top mirrors the light's square whole. This is the share of the sharp lobe that meets it."""
+    distance = to_light[2] / max(-direction[2], 1e-3)
+    miss = direction[0] * distance - to_light[0], direction[1] * distance - to_light[1], 0.0
+    x, y, _ = turn(miss, light.cos, -light.sin)
+    blur = 6.0 * alpha * distance
+    return clamp(0.5 + (light.half_side - abs(x)) / blur, 0.0, 1.0) * clamp(
+        0.5 + (light.half_side - abs(y)) / blur, 0.0, 1.0
     )
-    blur, covered = 1.4 * alpha * distance, 1.0
-    for offset in (miss[0], miss[1]):
-        low, high = offset - light.half_side, offset + light.half_side
-        covered *= 0.5 * (high / math.sqrt(high * high + blur * blur) - low / math.sqrt(low * low + blur * blur))
-    return covered / (4.0 * light.half_side**2)
 
 
 @inline
-def _glint_density(
-    solid: Array, normal: Vec, direction: Vec, towards: Vec, half_angle: float, footprint: float, alpha: float
-) -> float:
+def _glint(
+    solid: Array, normal: Vec, direction: Vec, half: Vec, light_variance: float, footprint: float
+) -> tuple[float, float]:
     """The density of normals that mirror the light, over the patch of a curved surface that a sample stands for.
 
     A glint is far smaller than a pixel and far brighter than white, so point samples would miss it or flare. The
-    light's size and the patch's bending each spread it along the two directions of curvature.
+    light's size and the patch's bending each spread it along the two directions of curvature. The second value
+    rises from 0 in the glint to 1 outside it.
     """
     axis, bend_along, bend_across = _curvature(solid, normal)
     other = cross(normal, axis)
-    half = unit(sub(towards, direction))
-    light_variance = half_angle * half_angle * towards[2] / (12.0 * max(dot(half, towards), 0.2))
     variance_a = light_variance + _spread(bend_along * footprint, dot(axis, direction))
     variance_b = light_variance + _spread(bend_across * footprint, dot(other, direction))
     a, b = dot(half, axis), dot(half, other)
     reach = (a * a / variance_a + b * b / variance_b) / 8.0
     core = max(0.0, 1.0 - reach) ** 2 * 3.0 / (8.0 * math.pi * math.sqrt(variance_a * variance_b))
-    tail = alpha * alpha / (math.pi * (a * a + b * b + 2.0 * light_variance) ** 2)
-    return 0.92 * core + tail * min(1.0, reach)
+    return core, min(1.0, reach)
 
 
 @inline
