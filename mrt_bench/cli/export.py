@@ -41,8 +41,20 @@ def main(
     from mrt_bench.dataset.formats.export import export_set
 
     out = out or Path(f"mrt-export-{format_name}")
+    extras = {}
+    if format_name == "parquet":
+        from mrt_bench.vlm.lmms_folder import FOLDER_NAME, write_task_folder
+
+        extras[FOLDER_NAME] = write_task_folder
     written = export_set(
-        data, out, format_name, images=not no_images, hide_answers=hide_answers, licence=licence, overwrite=overwrite
+        data,
+        out,
+        format_name,
+        images=not no_images,
+        hide_answers=hide_answers,
+        licence=licence,
+        overwrite=overwrite,
+        extras=extras,
     )
     counts = describe_counts(written.scene_counts, written.question_counts, images=written.has_images)
     click.echo(f"Exported {counts} to {click.format_filename(out)}{', with test answers hidden' * hide_answers}.")

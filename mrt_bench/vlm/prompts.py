@@ -1,6 +1,6 @@
 """The words that a vision-language model is given. Any change to them needs a new PROMPT_VERSION.
 
-The lmms-eval task folder gets a copy of this file, so it may import only what needs nothing beyond Python itself.
+The lmms-eval task folder gets a copy of this file, so all that it imports must need nothing beyond NumPy.
 """
 
 from collections.abc import Sequence
@@ -15,16 +15,22 @@ _ANSWER_KINDS = (*ATTRIBUTES.values(), ("yes", "no"), tuple(map(str, range(MAX_O
 _SIDES = ("near", "near {}", "{}", "far {}", "far")
 
 PICTURE = "The picture shows objects on a floor. Shiny objects are metal, and matte ones are rubber."
-OWN_VIEWPOINT = "You are the viewer: answer from your own viewpoint."
+_OWN_VIEWPOINT = "You are the viewer: answer from your own viewpoint."
 _OTHER_VIEWPOINT = "Answer from the viewpoint of another viewer, not from your own."
-CONE_VIEWPOINT = (
+_CONE_VIEWPOINT = (
     f"{_OTHER_VIEWPOINT} The viewer stands behind the orange cone and looks over it at the center of the scene. "
     "The cone does not count as an object."
 )
 
 
-def turned_viewpoint(angle_deg: float) -> str:
-    """For a view that stands `angle_deg` anticlockwise of the canonical one."""
+def viewpoint(angle_deg: float | None, *, canonical: bool, marker: bool) -> str | None:
+    """Where the canonical viewer stands, for a view `angle_deg` anticlockwise of them. None if that is not known."""
+    if canonical:
+        return _OWN_VIEWPOINT + " The orange cone does not count as an object." * marker
+    if marker:
+        return _CONE_VIEWPOINT
+    if angle_deg is None:
+        return None
     # Objects keep 0.4 apart along the canonical axes, so half a degree changes no relation.
     turn_deg = round((180 - angle_deg) % 360 - 180)
     hand, sense = ("right", "counterclockwise") if turn_deg >= 0 else ("left", "clockwise")
@@ -51,11 +57,11 @@ def scene_in_words(objects: Sequence[SceneObject], marker_xy: tuple[float, float
     )
 
 
-def build_prompt(scene: str, viewpoint: str, question: str, answer: str) -> str:
+def build_prompt(seen: str, viewer: str, question: str, answer: str) -> str:
     """`answer` only picks the kind of answer to list, such as the colours, which the question itself gives away."""
     kinds = [kind for kind in _ANSWER_KINDS if answer in kind] or _ANSWER_KINDS
     return (
-        f"{scene}\n\n{viewpoint}\n\n"
+        f"{seen}\n\n{viewer}\n\n"
         'Judge by the centers of the objects: "left" and "right" mean further to the viewer\'s left and right, '
         '"in front" means nearer to the viewer, and "behind" means farther from the viewer.\n\n'
         f"Question: {question}\n"

@@ -93,16 +93,11 @@ def _samples(store: Store, split: str, questions: Sequence[Question], control: s
 
 
 def _prompt(scene: Scene, view_name: str, question: Question, *, in_words: bool) -> str:
-    view = next((view for view in scene.views if view.name == view_name), None)
-    azimuth_deg = view.camera.azimuth_deg if view and view.camera else None
-    angle_deg = scene.angle_from_canonical_deg(view) if view else None
-    if view and view_name == CANONICAL_VIEW:
-        viewpoint, azimuth_deg = prompts.OWN_VIEWPOINT, scene.canonical_azimuth_deg
-        viewpoint += " The orange cone does not count as an object." if scene.marker_xy else ""
-    elif angle_deg is not None:
-        viewpoint = prompts.CONE_VIEWPOINT if scene.marker_xy else prompts.turned_viewpoint(angle_deg)
-    else:
+    view, canonical = next((view for view in scene.views if view.name == view_name), None), view_name == CANONICAL_VIEW
+    viewpoint = prompts.viewpoint(question.angle_deg, canonical=canonical, marker=scene.marker_xy is not None)
+    if not (view and viewpoint):
         raise UserError(f"{scene.split} scene {scene.index} lacks view {view_name} or its camera: use another set.")
+    azimuth_deg = scene.canonical_azimuth_deg if canonical else view.camera.azimuth_deg if view.camera else None
     seen = prompts.PICTURE
     if in_words:
         if azimuth_deg is None or not scene.objects:

@@ -1,6 +1,7 @@
 """Writing a stored set in another layout."""
 
 import importlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from mrt_bench.dataset.formats.about import About
@@ -22,15 +23,21 @@ def export_set(
     hide_answers: bool = False,
     licence: str | None = None,
     overwrite: bool = False,
+    extras: Mapping[str, Callable[[Outgoing, Path], None]] | None = None,
 ) -> Outgoing:
-    """`format_name` is one of FORMATS. The result says what was written."""
+    """`format_name` is one of FORMATS. The result says what was written.
+
+    `extras` maps the name of a further entry to the function that adds it to the finished files.
+    """
+    extras = extras or {}
     writer = importlib.import_module(f"{__package__}.write_{format_name.replace('-', '_')}")
     outgoing = Outgoing(root, images=images, hide_answers=hide_answers, licence=licence)
     with (
-        export_folder(out, Listing(format_name, list(writer.ENTRIES)), root, overwrite=overwrite) as folder,
+        export_folder(out, Listing(format_name, [*writer.ENTRIES, *extras]), root, overwrite=overwrite) as folder,
         progress("Exporting", sum(outgoing.scene_counts.values()), "scenes") as outgoing.advance,
     ):
-        writer.write(outgoing, folder)
+        for write in (writer.write, *extras.values()):
+            write(outgoing, folder)
     if hide_answers:
         _warn_of_weak_hiding(root, outgoing)
     return outgoing
