@@ -28,12 +28,13 @@ from mrt_bench.dataset.manifest import FORMAT_VERSION, MANIFEST_NAME, Kind, Mani
 from mrt_bench.dataset.store import SceneRecord
 from mrt_bench.dataset.writer import SHARD_SCENES, StoreWriter, locked, shard_is_full
 from mrt_bench.errors import UserError
-from mrt_bench.progress import note, progress
+from mrt_bench.progress import note, printable, progress
 from mrt_bench.questions.facts import SceneFacts, question_type, relation_count
 from mrt_bench.questions.record import Question, question_id, scene_digest
 from mrt_bench.scenes.scene import SPLITS, Scene
 from mrt_bench.scenes.seeds import seeded
 
+_SCENES_PER_NOTE = 10_000
 _QUESTION_ID = re.compile(rf"({'|'.join(SPLITS)})-[0-9]+-[0-9]+-[0-9a-f]+")
 
 
@@ -66,7 +67,9 @@ def import_set(
     # A scenes file often lies in the working folder, which may hold the data set too.
     if source.home.resolve() == root.resolve() or root.resolve().is_relative_to(source_path.resolve()):
         raise UserError(f"importing into {root} would change the source: use a --data folder outside {source.home}.")
-    note(f"Checking {source_path}")
+    if (root / MANIFEST_NAME).exists() and not read_manifest(root).source_sha256:
+        raise UserError(f"{root} holds another data set: use another --data folder.")  # without the wait for a survey
+    note(printable(f"Checking {source_path}"))
     wanted = _survey(source, split)
     if image_dir and not wanted.resolution_px:
         raise UserError(f"{image_dir} holds none of the images that the scenes name: check --images.")
@@ -81,7 +84,7 @@ def import_set(
                     advance(1)
         writer.reader().require_finished(questions=False)
     for line in sorted(source.notes):
-        note(line)
+        note(printable(line))
     return writer.manifest
 
 
@@ -151,8 +154,12 @@ def _survey(source: Source, forced_split: str | None) -> Manifest:
     digests = {kind: hashlib.sha256() for kind in ("scenes", "questions")}
     first_image: ImageSource | None = None
     missing: Counter[str] = Counter()
+    asked: Counter[str] = Counter()
     for scene, sightings, images, questions in _arrivals(source, forced_split):
         counts[scene.split] += 1
+        asked[scene.split] += len(questions)
+        if (checked := sum(counts.values())) % _SCENES_PER_NOTE == 0:  # their number is not known yet
+            note(f"Checking: {checked:,} scenes so far")
         marker |= scene.marker_xy is not None
         first_image = first_image or next(filter(None, images), None)
         missing[scene.split] += images.count(None)
@@ -169,6 +176,8 @@ def _survey(source: Source, forced_split: str | None) -> Manifest:
     for split, count in missing.items():
         if count and first_image:
             source.notes.add(f"Warning: found no image for {count:,} of the views in {split}; they have none.")
+        if ids and not asked[split]:
+            source.notes.add(f"Warning: found no questions on the {split} scenes.")
     about = next((about for about in source.abouts if about != About()), About())
     if not ids:
         del digests["questions"]
