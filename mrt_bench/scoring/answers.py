@@ -49,7 +49,8 @@ def normalise_answer(raw: object) -> str | None:
             raw = raw.item()  # type: ignore[attr-defined]
         if not isinstance(raw, str) and not (isinstance(raw, int | float) and 0 <= raw < 1e9):
             return None
-    reply = str(raw).translate(_FULL_WIDTH).lower().rpartition("</think>")[2]
+    text = str(raw)
+    reply = (text if text.isascii() else text.translate(_FULL_WIDTH)).lower().rpartition("</think>")[2]
     if "<think>" in reply:  # cut off while it was reasoning
         return None
     return _bare(reply) or _marked(reply)

@@ -26,8 +26,9 @@ Flags = NDArray[np.bool_]
 
 
 def fingerprint(questions: Sequence[Question]) -> str:
-    """An id holds a hash of its scene, text, view and answer, so this changes if any of them does."""
-    return hashlib.sha256("\n".join(question.question_id for question in questions).encode()).hexdigest()[:16]
+    """An id holds a hash of its scene, text and view, so this changes if any of those or any answer does."""
+    content = "\n".join(f"{question.question_id} {question.answer}" for question in questions)
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
 def angle_sector_deg(angle_deg: float) -> int:

@@ -17,7 +17,8 @@ ID_FIELDS = ("questionid", "id")
 POSITION_FIELD = "questionindex"
 ANSWER_FIELDS = ("answer", "prediction", "text")
 _ROW_NUMBER_FIELDS = ("", "index", "unnamed:0")
-_WRAPPER_FIELDS = ("predictions", "results", "answers")
+_MOST_FIELDS_WITHOUT_IDS = 20  # each is read in full, to see that it sets no other order
+_WRAPPER_FIELDS = ("predictions", "results", "answers", "prediction", "answer")
 
 _QUOTER = reprlib.Repr()
 _QUOTER.maxstring, _QUOTER.maxlevel = 60, 2
@@ -144,7 +145,8 @@ def from_table(
         if key in keys:
             return Predictions(answers, column(key), views, ids_are_positions=key == POSITION_FIELD)
     for number, key in enumerate(keys):
-        if key not in (answer_key, "view") and not (key in _ROW_NUMBER_FIELDS and _only_counts_rows(column_at(number))):
+        may_number_rows = key in _ROW_NUMBER_FIELDS and number < _MOST_FIELDS_WITHOUT_IDS
+        if key not in (answer_key, "view") and not (may_number_rows and _only_counts_rows(column_at(number))):
             raise PredictionError(
                 f"has no question_id, and its field {quoted(names[number])} may set another order: "
                 "add the ids, call that field question_index if it holds positions, or remove it."

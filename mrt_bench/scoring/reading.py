@@ -27,12 +27,14 @@ from mrt_bench.scoring.predictions import (
 )
 
 MAX_FILE_BYTES = 256 * 2**20
+MAX_LINES = 10_000_000  # of a file that is not JSON
 MAX_NESTING = 100
 HEADER_WITHIN_LINES = 30
 
 _DELIMITERS = ",\t;|"
 _SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte-order marks
 _JSON_START = re.compile(r"\s*+(?:(?:#|//).*+\s*+)*+(?=[{\[])")  # past any comments above it
+_NUMBERED_ROWS = re.compile(r"(?:[0-9]+[,;\t|]\S.*\n){5}")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
@@ -41,6 +43,8 @@ def read_predictions(path: Path, question_count: int, answer_field: str | None =
     text = _read_text(path)
     if start := _JSON_START.match(text):
         return from_data(_decode_json(text, start.end()), answer_field)
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise PredictionError(f"is past the limit of {MAX_LINES:,} lines: keep only one split's predictions in it.")
     lines = io.StringIO(text, newline=None)
     if header := _find_header(lines, answer_field):
         predictions = _read_table(lines, *header, question_count, answer_field)
@@ -50,6 +54,8 @@ def read_predictions(path: Path, question_count: int, answer_field: str | None =
                 "has ids, but is neither JSON nor a table: remove what stands above the predictions, "
                 "or put a comma between each id and its answer."
             )
+        if _NUMBERED_ROWS.match(text):
+            raise PredictionError("has numbered rows but no header: add a first row such as question_index,answer.")
         lines.seek(0)
         answers = _without_stray_blanks([[line] for line in lines], question_count)
         predictions = Predictions([answer.rstrip("\n") for (answer,) in answers])

@@ -100,4 +100,4 @@ class Score(Accuracy):
 
     def to_dict(self) -> dict[str, Any]:
         """As `mrt-score --json` prints it."""
-        return msgspec.json.decode(msgspec.json.encode(self))  # type: ignore[no-any-return]
+        return msgspec.json.decode(msgspec.json.encode(self))
