@@ -25,7 +25,7 @@ CHECKS = {
     "views": Check("every question has a fair view", "questions", "questions"),
     "strict": Check("questions need a rotation and hide no object", "questions", "questions of policy strict"),
     "images": Check("sampled images decode at the set's size", "images", "images"),
-    "cameras": Check("sampled cameras agree with the pixels", "images", "images with cameras and clear outlines"),
+    "cameras": Check("sampled cameras agree with the pixels", "images", "cameras, and images at least 80 pixels wide"),
     "boxes": Check("sampled boxes and pixel counts match a new ray pass", "views", "scenes made by mrt-render"),
     "marker": Check("sampled scorable views show the marker", "views", "a marker"),
     "floor": Check(

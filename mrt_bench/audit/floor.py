@@ -23,7 +23,7 @@ RING_ANGLES_RAD = np.linspace(0, math.tau, 72, endpoint=False)
 SHADOW_REACH = 2.2  # from an object's centre, in object heights
 MIN_SCENES = 20  # below about 13 the test could never fail
 FALSE_ALARM_RATE = 1e-5
-MIN_AMPLITUDE = 0.01  # fainter patterns come from light that objects throw back, which a large sample would detect
+MIN_AMPLITUDE = 0.005  # fainter patterns come from light that objects throw back, which a large sample would detect
 
 
 class FloorReadings:

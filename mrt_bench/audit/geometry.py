@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mrt_bench.questions.facts import hidden_mask
 from mrt_bench.scenes.camera import DISTANCE, wrap_deg
 from mrt_bench.scenes.objects import MARKER_HEIGHT, MARKER_RADIUS
 from mrt_bench.scenes.presets import SceneSettings
+from mrt_bench.scenes.sampling import JUDGING_WIDTH_PX, MIN_VISIBLE_PX
 from mrt_bench.scenes.scene import CANONICAL_VIEW, Scene
 
 TOLERANCE = 1e-4  # stored numbers are rounded
-MIN_JUDGED_WIDTH_PX = 80  # in a smaller picture an object in plain sight can fall between the pixels
+MIN_JUDGED_WIDTH_PX = 80  # in a smaller picture an object in plain sight is a few pixels across
 
 
 class Body(NamedTuple):
@@ -109,7 +109,9 @@ def pose_fault(scene: Scene, settings: SceneSettings) -> str | None:
 
 
 def visibility_fault(sightings: NDArray[np.int32], resolution_px: tuple[int, int]) -> str | None:
-    hidden = np.flatnonzero(hidden_mask(sightings[0], resolution_px))
+    # The sampler counts at its own resolution. On a coarser grid the same object can cover far fewer pixels.
+    least_px = MIN_VISIBLE_PX * (resolution_px[0] / JUDGING_WIDTH_PX) ** 2
+    hidden = np.flatnonzero(sightings[0, :, 0] < least_px * (0.98 if resolution_px[0] == JUDGING_WIDTH_PX else 0.4))
     return f"object {hidden[0]} shows only {sightings[0, hidden[0], 0]} pixels" if hidden.size else None
 
 

@@ -1,6 +1,7 @@
 """Checks that decode a scene's images and trace its views again. They run on a sample."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +9,13 @@ from PIL import Image
 
 from mrt_bench.audit.findings import Findings
 from mrt_bench.audit.floor import FloorReadings, Harmonics
+from mrt_bench.audit.geometry import MIN_JUDGED_WIDTH_PX
 from mrt_bench.dataset.manifest import Manifest
 from mrt_bench.dataset.store import SceneRecord
 from mrt_bench.render.images import decode_image
 from mrt_bench.render.rays import NOTHING, lens_of
 from mrt_bench.render.solids import solids_of
+from mrt_bench.render.vectors import Array
 from mrt_bench.render.visibility import RayPass, ray_pass
 from mrt_bench.scenes.camera import Camera
 from mrt_bench.scenes.objects import MARKER_HEIGHT
@@ -20,7 +23,10 @@ from mrt_bench.scenes.scene import CANONICAL_VIEW, Scene
 
 OUTLINE_SHIFTS_PX = (-3, -2, 2, 3)
 MIN_OUTLINE_STEPS = 100  # with fewer, a sound view could fail by chance
-MIN_OUTLINE_GAIN = 1.3
+MIN_OUTLINE_GAIN = 1.3  # right cameras give 1.7 or more, even at one sample per pixel
+SURE_OUTLINE_GAIN = 4.0  # below it, cameras nearby are tried too
+RIVAL_STEPS_DEG = ((1, 0), (2, 0), (4, 0), (7, 0), (10, 0), (0, 2), (0, 5))  # in azimuth and elevation, either way
+MAX_RIVAL_LEAD = 1.5  # over a right camera, a rival leads by 1.25 at most
 MIN_MARKER_SHARE = 0.8  # the sampler asks for all of it, but at a resolution of its own
 
 
@@ -46,8 +52,7 @@ def check_pixels(record: SceneRecord, manifest: Manifest, findings: Findings) ->
         # Other generators size and turn their cubes in other ways, so those outlines are not known.
         unsure = [] if generated else [number for number, thing in enumerate(scene.objects) if thing.shape == "cube"]
         if (gain := outline_gain(image, seen.ids, unsure)) is not None:
-            fault = f"the objects are not where its camera puts them (outline gain {gain:.2f})"
-            findings.record("cameras", subject, fault if gain < MIN_OUTLINE_GAIN else None)
+            findings.record("cameras", subject, _camera_fault(gain, image, view.camera, solids, unsure))
         if view.name != CANONICAL_VIEW:
             floor.read(image, seen.ids == NOTHING, view.camera)
     return floor.harmonics()
@@ -67,17 +72,36 @@ def _decode(
     return image if fits else None
 
 
+def _camera_fault(
+    gain: float, image: NDArray[np.uint8], camera: Camera, solids: Array, unsure: list[int]
+) -> str | None:
+    if gain < MIN_OUTLINE_GAIN:
+        return f"the objects are not where its camera puts them (outline gain {gain:.2f})"
+    if gain >= SURE_OUTLINE_GAIN:
+        return None
+    height_px, width_px, _ = image.shape
+    for (turn_deg, rise_deg), sign in product(RIVAL_STEPS_DEG, (1, -1)):
+        rival = Camera.orbit(camera.azimuth_deg + sign * turn_deg, camera.elevation_deg + sign * rise_deg)
+        rival_gain = outline_gain(image, ray_pass(lens_of(rival, (width_px, height_px)), solids).ids, unsure)
+        if rival_gain and rival_gain > MAX_RIVAL_LEAD * gain:
+            return f"a camera {turn_deg or rise_deg}° away fits better (outline gain {rival_gain:.2f}, not {gain:.2f})"
+    return None
+
+
 def outline_gain(image: NDArray[np.uint8], ids: NDArray[np.int8], unsure: list[int]) -> float | None:
     """The image's contrast across the outlines in `ids`, over its contrast a few pixels to either side of them.
 
     It is about 1 for a wrong camera, and needs no knowledge of colours or lights. None if there is too little outline.
     """
+    if ids.shape[1] < MIN_JUDGED_WIDTH_PX:
+        return None
     margin = max(OUTLINE_SHIFTS_PX)
     contrasts = []
     for pixels, labels in ((image, ids), (image.swapaxes(0, 1), ids.T)):
         rows, columns = np.nonzero(labels[:, :-1] != labels[:, 1:])
-        known = ~np.isin(labels[rows, columns], unsure) & ~np.isin(labels[rows, columns + 1], unsure)
-        keep = known & (columns >= margin) & (columns + 1 + margin < labels.shape[1])
+        keep = (columns >= margin) & (columns + 1 + margin < labels.shape[1])
+        for number in unsure:
+            keep &= (labels[rows, columns] != number) & (labels[rows, columns + 1] != number)
         rows, columns = rows[keep, None], columns[keep, None] + np.array((0, *OUTLINE_SHIFTS_PX))
         contrasts.append(np.abs(pixels[rows, columns].astype(np.int16) - pixels[rows, columns + 1]).sum(axis=-1))
     steps = np.concatenate(contrasts)

@@ -41,7 +41,7 @@ def check_questions(
         observation = Observation.of(question)
         if facts and fair and (answers := _check_answer(question, facts, subject, findings, policy)):
             derived = facts.complete(question, answers)
-            findings.record("flags", subject, _flags_fault(question, derived))
+            findings.record("flags", subject, _flags_fault(question, derived, imported=policy == "imported"))
             if policy == "strict":
                 findings.record("strict", subject, _strict_fault(derived))
             observation = observation._replace(
@@ -77,11 +77,13 @@ def _check_answer(
     return answers
 
 
-def _flags_fault(stored: Question, derived: Question) -> str | None:
-    if stored == derived:
-        return None
-    name = next(name for name in Question.__struct_fields__ if getattr(stored, name) != getattr(derived, name))
-    return f"{name} is {getattr(stored, name)}, but should be {getattr(derived, name)}"
+def _flags_fault(stored: Question, derived: Question, *, imported: bool) -> str | None:
+    for name in Question.__struct_fields__ if stored != derived else ():
+        given, right = getattr(stored, name), getattr(derived, name)
+        # An import may keep a field and lack what it follows from, such as the images.
+        if given != right and not (imported and None in (given, right)):
+            return f"{name} is {given}, but should be {right}"
+    return None
 
 
 def _strict_fault(derived: Question) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 from mrt_bench.audit.findings import CHECKS
 from mrt_bench.audit.run import Audit
 from mrt_bench.audit.shortcuts import Share, Shortcuts
+from mrt_bench.progress import printable
 
 SHOWN_FAULTS = 20
 
@@ -37,8 +38,7 @@ def as_json(audit: Audit) -> dict[str, Any]:
 
 
 def as_text(audit: Audit) -> str:
-    # Imported questions and family names must not break lines or steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in _lines(audit))
+    return "\n".join(map(printable, _lines(audit)))
 
 
 def _lines(audit: Audit) -> Iterator[str]:
