@@ -22,9 +22,11 @@ MIN_AXIS_GAP = 0.4
 MIN_CLEARANCE = 0.1  # between surfaces, which MIN_GAP alone does not keep apart at a cube's corners
 JUDGING_WIDTH_PX = 320  # visibility is judged at this width, so a scene is the same at every size of one shape
 MIN_VISIBLE_PX = 200
+LOW_ELEVATION_DEG = 20.0  # under it objects cannot help covering each other, so less of each has to show
 
 MAX_SPOT_TRIES = 60
-MAX_LAYOUT_TRIES = 3000
+MAX_LAYOUT_TRIES = 10_000
+TRIES_PER_DRAW = 400  # a very few draws, such as ten large cubes, hardly fit at all
 MAX_VIEW_TRIES = 200
 
 
@@ -71,15 +73,18 @@ def _lights(rng: random.Random) -> tuple[LightPose, ...]:
 
 
 def _with_objects(scene: Scene, azimuth_deg: float, settings: SceneSettings, rng: random.Random, sight: Sight) -> Scene:
-    # The count and the attributes are drawn once, so that layouts which fail cannot skew them.
-    waiting = [_unplaced_object(settings, rng) for _ in range(rng.randint(*settings.object_count))]
+    count = rng.randint(*settings.object_count)
     # On the disc all four frames must show every object, or the one that does would stand out as canonical.
     turns_deg = FRAME_TURNS_DEG if settings.placement == "disc" else FRAME_TURNS_DEG[:1]
     cameras = [Camera.orbit(azimuth_deg + turn_deg, settings.elevation_deg[1]) for turn_deg in turns_deg]
     resolution_px = _judging_resolution_px(settings)
     axes = [directions(azimuth_deg)[relation] for relation in ("left", "behind")]
+    least_px = MIN_VISIBLE_PX * min(1.0, settings.elevation_deg[1] / LOW_ELEVATION_DEG) ** 2
     placed: list[SceneObject] = []
-    for _ in range(MAX_LAYOUT_TRIES):
+    for tries in range(MAX_LAYOUT_TRIES):
+        if tries % TRIES_PER_DRAW == 0:
+            # Objects in the way are moved, not drawn again, so that failing layouts skew neither count nor attributes.
+            placed, waiting = [], [_unplaced_object(settings, rng) for _ in range(count)]
         waiting.sort(key=lambda thing: thing.footprint_radius)  # the widest is hardest to fit, so it goes first
         while waiting and (moved := _find_spot(waiting[-1], placed, scene.marker_xy, axes, settings, rng)):
             placed.append(moved)
@@ -89,14 +94,14 @@ def _with_objects(scene: Scene, azimuth_deg: float, settings: SceneSettings, rng
         else:
             rng.shuffle(placed)
             scene = replace(scene, objects=tuple(placed))
-            counts = [sight.visible_pixels(scene, camera, resolution_px) for camera in cameras]
-            lifted = {i for i in range(len(placed)) if any(count[i] < MIN_VISIBLE_PX for count in counts)}
+            seen_px = [sight.visible_pixels(scene, camera, resolution_px) for camera in cameras]
+            lifted = {i for i in range(len(placed)) if any(frame[i] < least_px for frame in seen_px)}
             if not lifted:
                 return scene
         waiting += [thing for i, thing in enumerate(placed) if i in lifted]
         placed = [thing for i, thing in enumerate(placed) if i not in lifted]
     raise UserError(
-        f"found no layout for the {len(placed) + len(waiting)} objects of {scene.split} scene {scene.index} in "
+        f"found no layout for the {count} objects of {scene.split} scene {scene.index} in "
         f"{MAX_LAYOUT_TRIES} tries: they must not touch, and the canonical view must show them all. "
         "Use a higher --elevation or a --resolution nearer to 4:3."
     )

@@ -94,7 +94,9 @@ def highlights(world: World, number: int, point: Vec, normal: Vec, spot: Spot, d
                 density, outside = _glint(world.solids[number], normal, direction, half, light_variance, footprint)
                 glint = density / (4.0 * max(cos_view, 0.05))
             # GGX falls off with the fourth power of the angle, which leaves a halo around the light's image.
-            halo = (world.sharp_alpha / (1.0 - cos_half_squared + 2.0 * light_variance)) ** 2 / math.pi
+            halo = (
+                world.sharp_alpha / max(1.0 - cos_half_squared - 2.0 * light_variance, 4.0 * light_variance)
+            ) ** 2 / math.pi
             glint = (1.0 - HALO_SHARE) * glint + outside * halo / (4.0 * max(cos_view, 0.05))
             lobes += world.sharp_weight * glint
         total = step(total, vec(light.intensity), lobes * irradiance * blend(skin, cell, k))

@@ -19,9 +19,9 @@ from mrt_bench.render.vectors import BLACK, WHITE, Array, Vec, add, mul, scale, 
 
 HORIZON = -2  # the id of a pixel so near the floor's rim that its cells need samples
 MAX_MIRROR_BOUNCES = 3
-CONTRAST_STEPS = (0.03, 0.08, 0.25)  # in the square root of radiance, which is near to what is displayed
-CELL_SAMPLES = (2, 5, 8)
-CELL_STRIDES = (1, 2, 3)  # with CELL_SAMPLES, Fibonacci lattices
+CONTRAST_STEPS = (0.03, 0.08, 0.3)  # in the square root of radiance, which is near to what is displayed
+CELL_SAMPLES = (2, 5, 13)
+CELL_STRIDES = (1, 2, 5)  # with CELL_SAMPLES, Fibonacci lattices
 
 
 @inline
