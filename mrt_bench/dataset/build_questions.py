@@ -59,6 +59,8 @@ def build_questions(
         stored = writer.manifest.question_settings
         if stored and stored != settings and not overwrite:
             raise UserError(_refusal(root, stored, settings))
+        if policy == "strict" and preset and preset.scenes.placement != "disc":
+            note("These scenes' layouts can hint at the canonical view; those of mrt-render --preset strict do not.")
         with JobRunner(workers or available_cores(), scheduler) as runner:
             if stored != settings:
                 writer.manifest.question_settings = settings
@@ -69,9 +71,7 @@ def build_questions(
     counts = {split: store.question_count(split) for split in SPLITS}
     wanted = sum(store.scene_count(split) * _per_scene(settings, split) for split in SPLITS)
     if short := wanted - sum(counts.values()):
-        note(
-            f"{short:,} of the {wanted:,} questions asked for were not made: some scenes allow no more that are new and balanced."
-        )
+        note(f"{short:,} of {wanted:,} questions were not made: some scenes allow no more that are new and balanced.")
     return counts
 
 

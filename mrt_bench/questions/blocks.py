@@ -41,7 +41,7 @@ class Block:
 
 def make_questions(block: Block) -> list[Question]:
     sampler = _Sampler(block)
-    questions = []
+    questions: list[Question] = []
     for scene, sightings in zip(block.scenes, block.sightings, strict=True):
         questions += sampler.questions(SceneFacts(scene, sightings, block.resolution_px))
     return questions

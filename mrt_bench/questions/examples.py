@@ -12,6 +12,7 @@ from mrt_bench.scenes.sampling import MIN_VISIBLE_PX, sample_scene
 from mrt_bench.scenes.scene import Scene
 
 TRIAL_SCENES = 100
+TRIAL_SETTINGS = SceneSettings(views=1)
 
 
 class _AllSeeing:
@@ -25,8 +26,8 @@ class _AllSeeing:
 
 
 @cache
-def trial_scene(index: int) -> Scene:
-    return sample_scene(SceneSettings(views=1), "train", index, _AllSeeing())
+def trial_scene(index: int, settings: SceneSettings = TRIAL_SETTINGS) -> Scene:
+    return sample_scene(settings, "train", index, _AllSeeing())
 
 
 def example(family: Family, policy: str, seed: int = 0) -> Question | None:
