@@ -32,6 +32,14 @@ def encode_columns(columns: Mapping[str, Sequence[bytes]]) -> memoryview:
     return buffer.getbuffer()
 
 
+def _read_array(file: h5py.File, name: str, dtype: type) -> np.ndarray:
+    """h5py's low-level calls take half the time, which counts when random access opens thousands of columns."""
+    dataset = h5py.h5d.open(file.id, name.encode())
+    array: np.ndarray = np.empty(dataset.shape, dtype)
+    dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
+    return array
+
+
 class Column:
     """Asks HDF5 once where the bytes lie, and then reads them with plain file calls.
 
@@ -42,9 +50,9 @@ class Column:
         self.path = path
         try:
             with h5py.File(path, "r", locking=False) as file:
-                group = file[name]
-                self._offsets = group["offsets"][:] + (group["bytes"].id.get_offset() or 0)
-                self._crc32 = group["crc32"][:]
+                start = h5py.h5d.open(file.id, f"{name}/bytes".encode()).get_offset() or 0
+                self._offsets = _read_array(file, f"{name}/offsets", np.int64) + start
+                self._crc32 = _read_array(file, f"{name}/crc32", np.uint32)
             ordered = (np.diff(self._offsets, prepend=0, append=path.stat().st_size) >= 0).all()
         except (OSError, KeyError, ValueError, TypeError, RuntimeError):  # h5py's errors vary with the damage
             raise DamagedShardError(path, "damaged") from None

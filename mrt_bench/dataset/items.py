@@ -26,21 +26,25 @@ class _Batchable(Mapping[str, Any]):
     """torch cannot build one of these from a dict, so its batches are plain dicts."""
 
     def _fields(self) -> dict[str, Any]:
-        """A function in place of a value puts off costly work until the value is asked for."""
+        """A method in place of a value puts off costly work until the value is asked for."""
         raise NotImplementedError
 
+    @cached_property
+    def _mapping(self) -> dict[str, Any]:
+        return self._fields()
+
     def __getitem__(self, key: str) -> Any:
-        value = self._fields()[key]
-        return value() if callable(value) else value
+        value = self._mapping[key]
+        return value(self) if callable(value) else value
 
     def __contains__(self, key: object) -> bool:
-        return key in self._fields()
+        return key in self._mapping
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._fields())
+        return iter(self._mapping)
 
     def __len__(self) -> int:
-        return len(self._fields())
+        return len(self._mapping)
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,9 +112,9 @@ class ViewItem(_Batchable):
     def _fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"scene_index": self.scene.index, "view": self.view}
         if self.resolution_px:
-            fields["image"] = self.require_image
+            fields["image"] = ViewItem.require_image
         if self.camera:
-            fields["camera"] = lambda: np.array(self.camera, np.float32)
+            fields["camera"] = np.array(self.camera, np.float32)
         return fields
 
     def _caption(self) -> str:
@@ -179,12 +183,19 @@ class SceneItem(_Batchable):
     def _fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"scene_index": self.scene.index}
         if self.views and all("image" in view for view in self.views):
-            fields["images"] = lambda: np.stack([view["image"] for view in self.views])
+            fields["images"] = SceneItem._images
         if self.views and all(view.camera for view in self.views):
-            fields["cameras"] = lambda: np.stack([view["camera"] for view in self.views])
+            fields["cameras"] = np.stack([view["camera"] for view in self.views])
         if self.canonical and "image" in self.canonical:
-            fields["canonical_image"] = self.canonical.require_image
+            fields["canonical_image"] = SceneItem._canonical_image
         return fields
+
+    def _images(self) -> NDArray[np.uint8]:
+        return np.stack([view.require_image() for view in self.views])
+
+    def _canonical_image(self) -> NDArray[np.uint8]:
+        assert self.canonical
+        return self.canonical.require_image()
 
     def __repr__(self) -> str:
         counts = f"{len(self.views)} views, {len(self.questions)} questions"
