@@ -3,6 +3,7 @@
 import io
 import zlib
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import h5py
@@ -67,7 +68,7 @@ class Column:
         with self.path.open("rb", buffering=0) as file:
             file.seek(offsets[0])
             content = file.read(offsets[-1] - offsets[0])
-        entries = [content[a - offsets[0] : b - offsets[0]] for a, b in zip(offsets, offsets[1:], strict=False)]
+        entries = [content[a - offsets[0] : b - offsets[0]] for a, b in pairwise(offsets)]
         if list(map(zlib.crc32, entries)) != self._crc32[start:stop].tolist():
             raise DamagedShardError(self.path, "damaged")
         return entries
