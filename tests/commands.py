@@ -1,8 +1,16 @@
 """Running the installed commands as a user would."""
 
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
+
+import pytest
+
+from mrt_bench.render.engines import BPY_PYTHONS
+
+SMALL = ("--scenes", 20, "--test-scenes", 10, "--views", 4, "--resolution", "160x120")
+needs_blender = pytest.mark.skipif(sys.version_info[:2] not in BPY_PYTHONS, reason="bpy has no wheel for this Python")
 
 
 def command_line(name, *arguments):

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from commands import run
+from commands import SMALL, run
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -16,9 +16,6 @@ def _data_set(tmp_path_factory, name, *options, questions=True):
     if questions:
         run("mrt-questions", "--data", root)
     return root
-
-
-SMALL = ("--scenes", 20, "--test-scenes", 10, "--views", 4, "--resolution", "160x120")
 
 
 @pytest.fixture(scope="session")

@@ -8,9 +8,9 @@ from mrt_bench.scenes.presets import SceneSettings
 
 BASE_PIXELS = 320 * 240
 # Core-seconds for each view: a fixed part, and a part for BASE_PIXELS.
-BAKED_VIEW_S = (0.001, 0.012)
-TUNED_VIEW_S = (0.05, 1.5)
-PLAIN_SAMPLE_S = 0.11
+BAKED_VIEW_S = (0.001, 0.008)
+TUNED_VIEW_S = (0.3, 1.5)
+PLAIN_SAMPLE_S = 0.14
 # Bytes for BASE_PIXELS. Larger pictures are smoother, so size grows more slowly than the pixel count.
 IMAGE_BYTES = {"jpeg": 12_000, "png": 50_000}
 NOISY_IMAGE_FACTOR = 2.0

@@ -12,6 +12,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
 from mrt_bench.errors import UserError
+from mrt_bench.progress import note
 from mrt_bench.render.worker import Worker, WorkerLostError
 
 Job = TypeVar("Job")
@@ -148,8 +149,6 @@ class JobRunner:
 
 
 def _connect(address: str) -> Any:
-    from mrt_bench.progress import note
-
     try:
         from distributed import Client
     except ImportError:

@@ -21,6 +21,7 @@ import psutil
 from mrt_bench.errors import UserError
 
 MAX_GROWTH_BYTES = 300 * 2**20  # past its size after its first job; then it is renewed
+MAX_IDLE_S = 600  # on a cluster, nobody tells a worker that its command was killed
 LOG_TAIL_BYTES = 300
 
 
@@ -31,12 +32,14 @@ class WorkerLostError(Exception):
 class Worker:
     def __init__(self) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
+        self._scratch = tempfile.TemporaryDirectory(prefix="mrt-worker-")  # a killed process tidies nothing up
+        paths = {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": self._scratch.name}
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, **paths},
             start_new_session=True,  # Ctrl-C is the parent's to handle
         )
         self._first_size_bytes = 0
@@ -47,6 +50,7 @@ class Worker:
 
     def call(self, function: Callable[[Any], Any], job: Any, timeout_s: float) -> Any:
         assert self._process.stdin and self._process.stdout
+        self._log.truncate(self._log.seek(0))  # Blender is talkative, and only its last words matter
         watchdog = threading.Timer(timeout_s, self._process.kill)
         watchdog.daemon = True
         watchdog.start()
@@ -80,6 +84,7 @@ class Worker:
             with contextlib.suppress(OSError):
                 assert stream
                 stream.close()
+        self._scratch.cleanup()
 
     def _describe_crash(self) -> str:
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
@@ -102,7 +107,10 @@ def _serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     while True:
         result, error = None, None
-        request = requests.get()
+        try:
+            request = requests.get(timeout=MAX_IDLE_S)
+        except queue.Empty:
+            os._exit(0)
         try:
             function, job = pickle.loads(request)
             result = function(job)
