@@ -138,7 +138,7 @@ def mrt_metrics() -> Metric:
             "interval_low": low,
             "interval_high": high,
             "unparsed": result.unparsed,
-            "rotation_critical": result.rotation_critical and result.rotation_critical.accuracy,
+            "rotation_critical": result.rotation_critical.accuracy if result.rotation_critical else None,
             "camera_blind_solver": result.camera_blind,
             "egocentric_solver": result.egocentric,
         }
