@@ -81,8 +81,8 @@ def _fill(writer: StoreWriter, split: str, run: range, records: Iterator[SceneRe
             image_bytes += _image_bytes(held[-1:])
             full, unsaved = shard_is_full(index + 1, image_bytes), True
             if full or time.monotonic() - saved_at >= CHECKPOINT_S:
-                saved_at, unsaved = time.monotonic(), False
                 writer.put_scenes(held)
+                saved_at, unsaved = time.monotonic(), False
             if full:
                 held, image_bytes = [], 0
             yield

@@ -50,7 +50,8 @@ class Column:
     def __init__(self, path: Path, name: str) -> None:
         self.path = path
         try:
-            with h5py.File(path, "r", locking=False) as file:
+            # With a driver of its own, HDF5 does not share this handle with one that a user has open on the shard.
+            with h5py.File(path, "r", driver="stdio", locking=False) as file:
                 start = h5py.h5d.open(file.id, f"{name}/bytes".encode()).get_offset() or 0
                 self._offsets = _read_array(file, f"{name}/offsets", np.int64) + start
                 self._crc32 = _read_array(file, f"{name}/crc32", np.uint32)

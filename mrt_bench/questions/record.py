@@ -43,6 +43,9 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     egocentric_answer: str | None = None  # in the frame of `view`; None where it is ill posed there
     angle_deg: float | None = None  # of `view` from the canonical one
     hidden_objects: int | None = None  # how many of the scene's objects `view` all but hides
+    # Of an imported question, where they are not its position here. Predictions made on the source may go by either.
+    source_position: int | None = None  # in its file
+    source_index: int | None = None  # its `question_index`
 
 
 def scene_digest(scene: Scene) -> bytes:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 from mrt_bench.dataset.store import Store
 from mrt_bench.questions.record import Question
@@ -69,6 +70,12 @@ def _positions(predictions: Predictions, questions: Sequence[Question], store: S
                 f"has {len(predictions.answers):,} answers and no ids, but the {split} split has {count:,} questions: "
                 "give one answer for each, in their order, or add the ids."
             )
+        in_source = (p if q.source_position is None else q.source_position for p, q in enumerate(questions))
+        if any(a >= b for a, b in pairwise(in_source)):
+            raise PredictionError(
+                f"has no ids, and the {split} questions are in another order here than in the files that they were "
+                "imported from, so either order could be meant: add the ids."
+            )
         return range(count)
 
     settings = store.manifest.question_settings
@@ -76,10 +83,20 @@ def _positions(predictions: Predictions, questions: Sequence[Question], store: S
     numbered = predictions.ids_are_positions or (settings is not None and settings.policy == "imported")
     by_id = {question.question_id: position for position, question in enumerate(questions)}
 
+    @cache
+    def by_number() -> dict[int, int]:
+        numbers = {p if q.source_index is None else q.source_index: p for p, q in enumerate(questions)}
+        if len(numbers) < count:
+            raise PredictionError(
+                f"goes by numbers, but several {split} questions had the same number in the files that they were "
+                f"imported from: use ids such as {questions[0].question_id}."
+            )
+        return numbers
+
     def position_of(given: object) -> int:
         text = str(given).strip().lower()
         if numbered and (number := _POSITION.fullmatch(text)):
-            return int(number[1]) if int(number[1]) < count else -1
+            return by_number().get(int(number[1]), -1)
         return by_id.get(text, -1)
 
     positions = [by_id[i] if isinstance(i, str) and i in by_id else position_of(i) for i in predictions.ids]
@@ -105,6 +122,8 @@ def _why_unknown(given: object, row: int, questions: Sequence[Question], split: 
         )
     if _POSITION.fullmatch(text):
         if numbered:
+            if any(question.source_index is not None for question in questions):
+                return f"{quoted(given)} is no position or question_index that a {split} question was imported with."
             return f"{quoted(given)} is no position in the {split} split: those run from 0 to {len(questions) - 1}."
         return f"{quoted(given)} is a number: use ids such as {questions[0].question_id}, or call it question_index."
     return f"{quoted(given)} is not a question's id: use ids such as {questions[0].question_id}."

@@ -165,6 +165,24 @@ def test_questions_find_their_scenes_in_any_order_by_name_or_number(tmp_path, ca
     assert "not in the order of their scenes" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("numbers", [(0, 1, 2), (70, 5, 31), (0, 0, 1)])
+def test_predictions_go_by_the_sources_numbers_or_are_refused(tmp_path, numbers):
+    scenes = write_json(tmp_path / "s.json", two_object_scenes(3)["scenes"])
+    questions = [
+        two_object_question("val", index, answer=str(index)) | {"question_index": number}
+        for index, number in zip((2, 0, 1), numbers, strict=True)
+    ]
+    import_set(scenes, data := tmp_path / "data", question_files=[write_json(tmp_path / "q.json", questions)])
+    records = [{"question_index": question["question_index"], "answer": question["answer"]} for question in questions]
+    if len(set(numbers)) == 3:
+        assert mrt_bench.score(records, data, split="val").correct == 3
+    else:
+        with pytest.raises(UserError, match="same number"):
+            mrt_bench.score(records, data, split="val")
+    with pytest.raises(UserError, match="either order"):
+        mrt_bench.score(["2", "0", "1"], data, split="val")
+
+
 def test_an_interrupted_or_damaged_import_is_mended(tmp_path, monkeypatch):
     source = tmp_path / "source"
     write_json(source / SCENES, two_object_scenes(250))

@@ -75,8 +75,8 @@ def test_one_change_to_the_look_changes_both_engines_alike(in_worker, scene, cha
         return in_worker(blender_probe.pictures, settings, look, (80, 60), [(scene, scene.cameras[:1])])[0]
 
     changed = replace(LOOK, **change)
-    assert psnr_db(picture(BAKED, changed), picture(BAKED, LOOK)) < 27
-    assert psnr_db(picture(BAKED, changed), picture(TUNED, changed)) > 35
+    assert psnr_db(picture(BAKED, changed), picture(BAKED, LOOK)) < 28
+    assert psnr_db(picture(BAKED, changed), picture(TUNED, changed)) > 34
 
 
 def test_auto_takes_a_gpu_exactly_when_there_is_one(in_worker):

@@ -34,6 +34,7 @@ from mrt_bench.questions.record import Question, question_id, scene_digest
 from mrt_bench.scenes.scene import SPLITS, Scene
 from mrt_bench.scenes.seeds import seeded
 
+_SOURCE_NUMBERS = ("source_position", "source_index")
 _SCENES_PER_NOTE = 10_000
 _QUESTION_ID = re.compile(rf"({'|'.join(SPLITS)})-[0-9]+-[0-9]+-[0-9a-f]+")
 
@@ -104,6 +105,7 @@ def _open_source(path: Path, question_files: Sequence[Path], *, images: bool, im
 
 def _arrivals(source: Source, forced_split: str | None) -> Iterator[_Arrival]:
     counts: Counter[str] = Counter()
+    asked: Counter[str] = Counter()
     given_splits: dict[str, str | None] = {}
     for found in source.scenes():
         split = forced_split or our_split(found.split) or "train"
@@ -116,13 +118,14 @@ def _arrivals(source: Source, forced_split: str | None) -> Iterator[_Arrival]:
             source.notes.add("The source names no train, val or test split, so it went to train; see --split.")
         with reading(found.where):
             scene, sightings = to_scene(found.given, split, counts[split])
-            questions = _placed(found.questions, scene)
+            questions = _placed(found.questions, scene, asked[split])
         counts[split] += 1
+        asked[split] += len(questions)
         yield _Arrival(scene, sightings, [found.images.get(view.name) for view in scene.views], questions)
 
 
-def _placed(questions: Sequence[Question], scene: Scene) -> list[Question]:
-    """Each with its scene, a view and an id."""
+def _placed(questions: Sequence[Question], scene: Scene, first_position: int) -> list[Question]:
+    """Each with its scene, a view and an id. It keeps the source's numbers only where they are not its position."""
     names, digest, placed = [view.name for view in scene.views], scene_digest(scene), []
     fair = [view.name for view in scene.views if view.scorable] or names
     for number, question in enumerate(questions):
@@ -137,7 +140,8 @@ def _placed(questions: Sequence[Question], scene: Scene) -> list[Question]:
         else:
             # Without the answer: the scene may be public or empty, and then the id would let one try out answers.
             own_id = question_id(scene, digest, number, question.text, view, None)
-        placed.append(msgspec.structs.replace(question, question_id=own_id, scene_index=scene.index, view=view))
+        same = {name: None for name in _SOURCE_NUMBERS if getattr(question, name) == first_position + number}
+        placed.append(msgspec.structs.replace(question, question_id=own_id, scene_index=scene.index, view=view, **same))
     return placed
 
 

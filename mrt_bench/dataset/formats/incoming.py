@@ -118,6 +118,7 @@ class QuestionIn(msgspec.Struct, gc=False):
     question_family_index: _Count | None = None
     template_filename: _Name | None = None
     question_id: int | _Name | None = None
+    question_index: _Count | None = None
     view: _Name | None = None
     template: _Name | None = None
     question_type: _Name | None = None
@@ -215,7 +216,7 @@ def _sightings(views: Sequence[ViewIn], object_count: int) -> NDArray[np.int32] 
     return np.array(rows, np.int32) if object_count and all(len(row) == object_count for row in rows) else None
 
 
-def to_question(given: QuestionIn) -> Question:
+def to_question(given: QuestionIn, position: int | None = None) -> Question:
     """The id and the view are empty where none is given, and the scene is not yet known. May raise ValueError."""
     program = tuple(
         Node(node.function or node.type or "", node.inputs, node.value_inputs or node.side_inputs)
@@ -227,6 +228,8 @@ def to_question(given: QuestionIn) -> Question:
     if isinstance(answer, float) and answer.is_integer():
         answer = int(answer)
     ours = isinstance(given.question_id, str) and bool(given.view)  # others may mean other things by these names
+    index = next((n for n in (given.question_index, given.question_id) if isinstance(n, int)), position)
+    numbers = known(source_position=position, source_index=index)
     return Question(
         str(given.question_id) if ours else "",
         0,
@@ -235,5 +238,5 @@ def to_question(given: QuestionIn) -> Question:
         None if answer in (None, "") else answer_text(answer),
         program,
         given.template or imported_template(given.template_filename, given.question_family_index),
-        **(known(**{name: getattr(given, name) for name in DERIVED_FIELDS}) if ours else {}),
+        **(known(**{name: getattr(given, name) for name in DERIVED_FIELDS}) if ours else numbers),
     )

@@ -88,11 +88,11 @@ class QuestionPool:
             if position < self._last_taken.get((split, number), 0):
                 self.notes.add(
                     "The questions are not in the order of their scenes, which is the order that they now have: "
-                    "mind this if you score a file of answers without ids."
+                    "predictions for them will need ids."
                 )
             self._last_taken[split, number] = position
             try:
-                questions.append(to_question(_decode_question(self._files[number][1][position])))
+                questions.append(to_question(_decode_question(self._files[number][1][position]), position))
             except (ValueError, msgspec.DecodeError):
                 with reading(self._where(number, position)):
                     raise
