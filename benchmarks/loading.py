@@ -7,14 +7,13 @@ import argparse
 import random
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 from pathlib import Path
 
 import mrt_bench
+from benchmarks.measure import measure
 
-SCRIPTS = Path(sysconfig.get_path("scripts"))
 OPEN = "import sys, time, mrt_bench; t = time.perf_counter(); len(mrt_bench.load(*sys.argv[1:3], mode=sys.argv[3]))"
 
 
@@ -47,9 +46,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         root = arguments.data or Path(folder) / "data"
         if not arguments.data:
-            render = [SCRIPTS / "mrt-render", "--data", root, "--engine", "baked", "--scenes", "40"]
-            subprocess.run(render, check=True, stdout=sys.stderr)
-            subprocess.run([SCRIPTS / "mrt-questions", "--data", root], check=True, stdout=sys.stderr)
+            measure("mrt-render", "--data", root, "--engine", "baked", "--scenes", 40)
+            measure("mrt-questions", "--data", root)
         report(root, arguments.split, arguments.items)
 
 

@@ -1,11 +1,7 @@
 """The speed of mrt-questions, start-up and writing included, and how near policy paper is to the original."""
 
 import argparse
-import resource
-import subprocess
-import sysconfig
 import tempfile
-import time
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +9,7 @@ from statistics import fmean
 
 import numpy as np
 
+from benchmarks.measure import measure
 from mrt_bench.dataset.manifest import FORMAT_VERSION, Manifest, read_manifest, write_manifest
 from mrt_bench.dataset.store import SceneRecord, Store
 from mrt_bench.dataset.writer import SHARD_SCENES, StoreWriter, locked
@@ -66,14 +63,6 @@ def stored_questions(root: Path) -> list[Question]:
     return [question for split in SPLITS for question in Store(root).questions(split)]
 
 
-def timed_run(root: Path, policy: str, workers: int) -> tuple[float, float]:
-    """Wall and CPU seconds."""
-    command = [Path(sysconfig.get_path("scripts")) / "mrt-questions", "--data", root, "--policy", policy]
-    cpu_s, started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-    subprocess.run([*command, "--workers", str(workers)], check=True, capture_output=True)
-    return time.perf_counter() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_s
-
-
 def distribution(questions: list[Question]) -> list[float]:
     """In the order of ORIGINAL."""
     by_family = defaultdict(Counter)
@@ -103,10 +92,12 @@ def main() -> None:
             source = options.data or make_scenes(Path(folder, preset + "-scenes"), preset, options.scenes)
             for number, workers in enumerate(options.workers):
                 root = link_scenes(source, Path(folder, f"{policy}-{number}"))
-                wall_s, cpu_s = timed_run(root, policy, workers)
+                run = measure("mrt-questions", "--data", root, "--policy", policy, "--workers", workers)
                 questions = stored_questions(root)
                 same = "yes" if made.setdefault(policy, questions) == questions else "NO"
-                figures = f"{len(questions):,} | {wall_s:.1f} | {cpu_s:.1f} | {len(questions) / wall_s:,.0f}"
+                figures = (
+                    f"{len(questions):,} | {run.wall_s:.1f} | {run.cpu_s:.1f} | {len(questions) / run.wall_s:,.0f}"
+                )
                 print(f"| {policy} | {workers} | {figures} | {same if number else ''} |", flush=True)
     print("\n| Policy paper | Here | Original |\n|---|---|---|")
     for (name, original), ours in zip(ORIGINAL.items(), distribution(made["paper"]), strict=True):

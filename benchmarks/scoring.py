@@ -6,31 +6,27 @@ The questions of 100 real scenes are repeated under new ids, since scoring reads
 import argparse
 import csv
 import json
-import os
 import random
 import statistics
-import subprocess
-import sysconfig
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
+from benchmarks.measure import measure
 from mrt_bench.dataset.store import SceneRecord, Store
 from mrt_bench.dataset.writer import SHARD_SCENES, StoreWriter, locked
 from mrt_bench.questions.record import ANSWERS, Question
 from mrt_bench.scenes.scene import Scene
 
-SCRIPTS = Path(sysconfig.get_path("scripts"))
 QUESTIONS_PER_SCENE = 5
 
 
 def real_questions(root: Path) -> Store:
     size = ("--scenes", "20", "--test-scenes", str(SHARD_SCENES), "--views", "2", "--resolution", "32x24")
-    subprocess.run([SCRIPTS / "mrt-render", "--data", root, "--engine", "baked", *size], check=True, stdout=2)
-    subprocess.run([SCRIPTS / "mrt-questions", "--data", root], check=True, stdout=2)
+    measure("mrt-render", "--data", root, "--engine", "baked", *size)
+    measure("mrt-questions", "--data", root)
     return Store(root)
 
 
@@ -76,13 +72,11 @@ def write_forms(folder: Path, predictions: list[tuple[str, str]]) -> dict[str, P
 
 def timed_score(path: Path, root: Path, count: int) -> tuple[float, float]:
     """Seconds on the wall, and of CPU."""
-    started, before = time.perf_counter(), os.times()
-    result = subprocess.run([SCRIPTS / "mrt-score", path, "--data", root, "--json"], check=True, capture_output=True)
-    wall_s, after = time.perf_counter() - started, os.times()
-    score = json.loads(result.stdout)
+    run = measure("mrt-score", path, "--data", root, "--json")
+    score = json.loads(run.stdout)
     if (score["questions"], score["missing"], score["unparsed"]) != (count, 0, 0):
         raise SystemExit(f"{path} was not scored in full")
-    return wall_s, after.children_user + after.children_system - before.children_user - before.children_system
+    return run.wall_s, run.cpu_s
 
 
 def main() -> None:

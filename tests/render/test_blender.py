@@ -16,7 +16,6 @@ from mrt_bench.render.visibility import mask_and_depth
 from mrt_bench.scenes.camera import Camera
 from mrt_bench.scenes.look import LOOK
 
-
 pytestmark = needs_blender
 BAKED, TUNED = RenderSettings("baked"), RenderSettings()
 
