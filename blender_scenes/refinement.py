@@ -17,7 +17,7 @@ def bundles_per_pixel(draft: NDArray[np.float32], metal: NDArray[np.bool_]) -> N
     shown = np.sqrt(np.pad(draft.clip(0, 1), ((1, 1), (1, 1), (0, 0)), mode="edge"))
     centre = shown[1:-1, 1:-1]
     beside = (shown[:-2, 1:-1], shown[2:, 1:-1], shown[1:-1, :-2], shown[1:-1, 2:])
-    contrast = np.sqrt(sum((other - centre) ** 2 for other in beside).mean(axis=2) / 2)
+    contrast = np.sqrt(2 * np.mean([(other - centre) ** 2 for other in beside], axis=(0, 3)))
     near_metal = sliding_window_view(np.pad(metal, 1), (3, 3)).any(axis=(2, 3))
     return np.minimum(contrast * np.where(near_metal, METAL_FACTOR, 1) / CONTRAST_PER_BUNDLE, MAX_BUNDLES).astype(
         np.intp

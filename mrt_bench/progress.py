@@ -38,9 +38,9 @@ def progress(label: str, total: int, unit: str) -> Iterator[Callable[[int], None
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress
 
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn(), unit)
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         # One Blender job can outlast rich's default window of 30 s, which would blank the ETA.
-        with Progress(*columns, console=Console(stderr=True), speed_estimate_period=1800) as bar:
+        with Progress(*columns, unit, console=Console(stderr=True), speed_estimate_period=1800) as bar:
             task = bar.add_task(label, total=total)
             yield lambda count: bar.advance(task, count)
         return

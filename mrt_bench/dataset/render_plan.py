@@ -123,6 +123,6 @@ def cost_of(root: Path, request: RenderRequest, manifest: Manifest) -> Cost:
     if request.overwrite:
         free_bytes += sum(path.stat().st_size for path in root.glob("scenes/*.h5"))
     cores = available_cores() if request.render.engine == "blender" else min(available_cores(), request.local_workers)
-    renders = {"baked": RenderSettings("baked"), request.render.engine: request.render}
+    renders: dict[str, RenderSettings] = {"baked": RenderSettings("baked"), request.render.engine: request.render}
     seconds = {engine: count * scene_core_seconds(request.scenes, render) / cores for engine, render in renders.items()}
     return Cost(count, count * scene_bytes(request.scenes, request.render), free_bytes, seconds, cores)

@@ -53,7 +53,7 @@ def locked(root: Path) -> Iterator[None]:
 
 
 class StoreWriter:
-    """Use inside `locked(root)`. With a `manifest` it starts the set afresh; without, it goes on with the stored one."""
+    """Use inside `locked(root)`. A `manifest` takes the place of the stored one."""
 
     def __init__(self, root: Path, manifest: Manifest | None = None) -> None:
         self.root = root

@@ -8,10 +8,15 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from mrt_bench import __file__ as package_file
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba's casts and bit count, typed as the plain numbers that they are inside a kernel.
+int64, uint64, lowest_bit = (cast(Callable[[float], int], f) for f in (numba.int64, numba.uint64, trailing_zeros))
+float32, float64 = (cast(Callable[[float], float], f) for f in (numba.float32, numba.float64))
 
 
 def _cache_dir() -> Path:

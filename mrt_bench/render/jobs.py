@@ -111,7 +111,7 @@ class JobRunner:
         pending: deque[Any] = deque()
         with self._cluster_errors():
             for job in jobs:
-                arguments = (_run_job, self._run, function, job, timeout_s)
+                arguments: Any = (_run_job, self._run, function, job, timeout_s)
                 pending.append(
                     self._client.submit(*arguments, pure=False) if self._client else self._threads.submit(*arguments)
                 )

@@ -45,7 +45,7 @@ class SceneObject:
 
 
 def clearance(a: SceneObject, b: SceneObject) -> float:
-    """A lower bound on the distance between two footprints: the widest gap along their centres' line or a cube's side."""
+    """At most the distance between two footprints: the widest gap along their centres' line or a cube's side."""
     dx, dy = b.position[0] - a.position[0], b.position[1] - a.position[1]
     axes_rad = [math.atan2(dy, dx)]
     axes_rad += [math.radians(c.rotation_deg + turn) for c in (a, b) if c.shape == "cube" for turn in (0, 90)]

@@ -1,12 +1,10 @@
 """Light that has bounced: rays that end in the caches."""
 
-from numba import uint64
-
 from mrt_bench.render.baked.caches import color_in
 from mrt_bench.render.baked.metal import blurred_highlights, lobe_ray
 from mrt_bench.render.baked.trace import backdrop, nearest_neighbour, surface
 from mrt_bench.render.baked.world import World
-from mrt_bench.render.compile import inline
+from mrt_bench.render.compile import inline, uint64
 from mrt_bench.render.rays import NOTHING
 from mrt_bench.render.vectors import BLACK, WHITE, Vec, add, mul, scale, step, vec
 

@@ -6,9 +6,7 @@ map indexed by position plus normal, which gives rounded edges their share of no
 
 import math
 
-from numba import float32, float64, uint64
-
-from mrt_bench.render.compile import inline, kernel
+from mrt_bench.render.compile import float32, float64, inline, kernel, uint64
 from mrt_bench.render.solids import CONE, SPHERE, from_core
 from mrt_bench.render.vectors import Array, Vec, add, dot, scale, step, turn, unit, vec
 from mrt_bench.scenes.look import EDGE_ROUNDING

@@ -2,8 +2,7 @@
 
 import math
 
-from mrt_bench.render.baked.trace import lowest_bit
-from mrt_bench.render.compile import inline
+from mrt_bench.render.compile import inline, lowest_bit
 from mrt_bench.render.solids import MISS, hit_distance
 from mrt_bench.render.vectors import Array, Vec, add, dot, sub, turn, unit, vec
 

@@ -1,20 +1,12 @@
 """Finding what a ray meets."""
 
-from numba import uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
-
 from mrt_bench.render.baked.caches import Spot, color_in, floor_spot, skin_spot
 from mrt_bench.render.baked.world import SECTORS, World
-from mrt_bench.render.compile import inline
+from mrt_bench.render.compile import inline, lowest_bit, uint64
 from mrt_bench.render.rays import NOTHING
 from mrt_bench.render.solids import MISS, hit_distance, local_normal, to_local
 from mrt_bench.render.vectors import BLACK, Array, Vec, turn
 from mrt_bench.scenes.look import FLOOR_RADIUS
-
-
-@inline
-def lowest_bit(mask: int) -> int:
-    return trailing_zeros(mask)
 
 
 @inline

@@ -7,13 +7,11 @@ pattern in every cell leaves no grain.
 
 import math
 
-from numba import float32, int64, uint64
-
 from mrt_bench.render.baked.caches import FLOOR_WARP, SHORT_OF_ONE, blend, color_in, put
 from mrt_bench.render.baked.metal import highlights, mirrored
 from mrt_bench.render.baked.trace import backdrop, nearest, nearest_neighbour, surface
 from mrt_bench.render.baked.world import World
-from mrt_bench.render.compile import inline, kernel
+from mrt_bench.render.compile import float32, inline, int64, kernel, uint64
 from mrt_bench.render.rays import NOTHING, pixel_ray
 from mrt_bench.render.vectors import BLACK, WHITE, Array, Vec, add, mul, scale, step, unit, vec
 
