@@ -2,43 +2,94 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from mrt_bench.baselines.catalog import BASELINES
-from mrt_bench.dataset.store import Store
+from mrt_bench.baselines.request import Request
+from mrt_bench.baselines.run_folder import BEST_NAME
 from mrt_bench.errors import UserError
 from mrt_bench.files import atomic_write
-from mrt_bench.scoring.scorer import split_questions
+from mrt_bench.progress import note, printable
+from mrt_bench.questions.record import Question
+from mrt_bench.scoring.results import Score
+from mrt_bench.scoring.scorer import HiddenAnswersError, Scorer, split_questions
 
 PREDICTIONS_NAME = "predictions.json"
 # A predictions file has no room to say who wrote it, so this one beside it does, by its checksum.
 RECEIPT_NAME = ".predictions.receipt"
+TRAINING_PACKAGES = ("torch", "torchvision", "timm", "accelerate", "safetensors")
 
 
-def run_baseline(name: str, store: Store, split: str, out: Path, *, overwrite: bool = False) -> Path:
-    """Returns the path of the predictions."""
-    questions = split_questions(store, split)
-    answers = import_module(BASELINES[name].module).predict(store, split, questions)
+class Outcome(NamedTuple):
+    path: Path  # of the predictions
+    score: Score | None
+    unscored: str | None = None  # why there is no score
+    nce_accuracy: float | None = None
+
+
+def run_baseline(request: Request) -> Outcome | None:
+    """None in all processes of a launch but the first."""
+    baseline = BASELINES[request.name]
+    if not baseline.design:
+        questions = split_questions(request.store, request.split)
+        answers = import_module(baseline.module).predict(request.store, request.split, questions)
+        return publish(request, questions, answers)
+    request.store.require_finished(questions=True)
+    require_training_packages(request.name)
+    return import_module(baseline.module).run(request)
+
+
+def require_training_packages(purpose: str) -> None:
+    if missing := [name for name in TRAINING_PACKAGES if not find_spec(name)]:
+        raise UserError(f"{purpose} needs {', '.join(missing)}: run pip install '.[baselines]' in the clone.")
+
+
+def check_predictions(request: Request, folder: Path) -> bytes:
+    """Refuses a file that may not be replaced. Returns the receipt's line for one that may, if it has one."""
+    path, receipt = folder / PREDICTIONS_NAME, folder / RECEIPT_NAME
+    if request.overwrite:
+        return b""
+    if folder != request.own_folder and (folder / BEST_NAME).exists():
+        raise UserError(f"{folder} holds a trained run and its predictions: choose another folder with --out.")
+    if not path.exists():
+        return b""
+    with path.open("rb") as file:
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest().encode()
+    # The current folder holds the latest predictions of any baseline. Each run's own stay in its folder.
+    wanted = _receipt_line(request.name, sha256) if request.out else sha256
+    lines = receipt.read_bytes().splitlines(keepends=True) if receipt.is_file() else []
+    if not (line := next((line for line in lines if line.startswith(wanted)), None)):
+        raise UserError(
+            f"{path} exists, and is not as {request.name} wrote it: "
+            "choose another folder with --out, or add --overwrite."
+        )
+    return line
+
+
+def publish(request: Request, questions: Sequence[Question], answers: Sequence[str]) -> Outcome:
+    """Writes the predictions, and scores them unless the answers are hidden."""
     by_id = {question.question_id: answer for question, answer in zip(questions, answers, strict=True)}
     content = (json.dumps(by_id, indent=0) + "\n").encode()
+    ours = _receipt_line(request.name, hashlib.sha256(content).hexdigest().encode())
+    for folder in request.prediction_folders:
+        earlier, path = check_predictions(request, folder), folder / PREDICTIONS_NAME
+        with atomic_write(
+            folder / RECEIPT_NAME
+        ) as file:  # first, and for both files, so that a kill leaves either known
+            file.write(ours if earlier == ours else earlier + ours)
+        with atomic_write(path) as file:
+            file.write(content)
+        note(printable(f"Wrote {path}"))
+    try:
+        scorer = Scorer(request.store, request.split)
+    except HiddenAnswersError as hidden:
+        return Outcome(path, None, str(hidden))
+    return Outcome(path, scorer.score(scorer.outcomes(by_id)))
 
-    path, receipt = out / PREDICTIONS_NAME, out / RECEIPT_NAME
-    ours = _receipt_line(name, hashlib.sha256(content).hexdigest())
-    earlier = ours
-    if path.exists() and not overwrite:
-        with path.open("rb") as file:
-            earlier = _receipt_line(name, hashlib.file_digest(file, "sha256").hexdigest())
-        if earlier != ours and not (receipt.is_file() and earlier in receipt.read_bytes()):
-            raise UserError(
-                f"{path} exists, and is not as {name} wrote it: choose another folder with --out, or add --overwrite."
-            )
-    with atomic_write(receipt) as file:  # first, and for both files, so that a kill leaves the one there known
-        file.write(ours if earlier == ours else earlier + ours)
-    with atomic_write(path) as file:
-        file.write(content)
-    return path
 
-
-def _receipt_line(name: str, sha256: str) -> bytes:
-    return f"{sha256} {name}\n".encode()
+def _receipt_line(name: str, sha256: bytes) -> bytes:
+    return sha256 + f" {name}\n".encode()

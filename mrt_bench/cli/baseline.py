@@ -1,12 +1,18 @@
 """mrt-baseline"""
 
 from pathlib import Path
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from mrt_bench.baselines.catalog import BASELINES
-from mrt_bench.cli.common import Group, data_option
-from mrt_bench.progress import note, printable
+from mrt_bench.baselines.catalog import BASELINES, PAIRS
+from mrt_bench.cli.common import Group, data_option, seed_option
+from mrt_bench.errors import UserError
+from mrt_bench.progress import printable
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+_TRAINING = ("size", "assignments", "minutes", "steps", "epochs", "seed", "pairs", "cache_gb")
 
 
 @click.group(cls=Group)
@@ -27,29 +33,100 @@ def list_baselines(data: Path) -> None:
 @click.argument("name", type=click.Choice(list(BASELINES)), metavar="NAME")
 @data_option
 @click.option(
+    "--config",
+    "size",
+    type=click.Choice(["small", "paper"]),
+    default="small",
+    show_default=True,
+    help="small is for a laptop; paper is the paper's architecture, for a GPU.",
+)
+@click.option("--minutes", type=float, metavar="M", help="Train this long.  [default for small: 10]")
+@click.option("--steps", type=int, metavar="N", help="Train on this many batches, which makes a run repeatable.")
+@click.option("--epochs", type=float, metavar="N", help="Train on each question N times.  [default for paper: 60]")
+@seed_option
+@click.option("--pairs", type=click.Choice(PAIRS), help="What a contrastive encoder learns to match.  [default: 2d+3d]")
+@click.option(
+    "--backbone",
+    metavar="NAME[=FILE]",
+    help="A timm or torchvision model, a safetensors FILE for the config's model, or both.  [default: the config's]",
+)
+@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one of the config's settings.")
+@click.option("--weights", type=FOLDER, metavar="RUN_DIR", help="Answer with this trained run, and train nothing.")
+@click.option(
     "--split", type=click.Choice(["val", "test"]), default="test", show_default=True, help="Which questions to answer."
 )
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     metavar="DIR",
-    default=".",
-    help="Where predictions.json goes.  [default: the current folder]",
+    help="The run's folder.  [default: one under runs/, and a copy of predictions.json in the current folder]",
 )
-@click.option("--overwrite", is_flag=True, help="Replace a predictions.json that this baseline did not write.")
-def run(name: str, data: Path, split: str, out: Path, overwrite: bool) -> None:
-    """Fit a baseline on the train split, write its predictions and print their score."""
+@click.option(
+    "--precision",
+    type=click.Choice(["auto", "float32", "bfloat16", "float16"]),
+    default="auto",
+    help="auto mixes in 16 bits where the hardware has them.  [default: auto]",
+)
+@click.option(
+    "--cache-gb", type=float, metavar="GB", default=4.0, help="Keep features on disk if they fit in this.  [default: 4]"
+)
+@click.option("--overwrite", is_flag=True, help="Replace a run with other settings, and anyone's predictions.json.")
+def run(name: str, data: Path, **options: Any) -> None:
+    """Fit a baseline on the train split, write its predictions and print their score.
+
+    Run it again to go on after an interruption.
+    """
+    from mrt_bench.baselines.request import Request
     from mrt_bench.baselines.run import run_baseline
     from mrt_bench.dataset.store import Store
-    from mrt_bench.scoring.scorer import HiddenAnswersError, Scorer
     from mrt_bench.scoring.terminal import score_text
 
-    store = Store(data)
-    path = run_baseline(name, store, split, out, overwrite=overwrite)
-    note(printable(f"Wrote {path}"))
-    try:
-        scorer = Scorer(store, split)
-    except HiddenAnswersError as hidden:
-        click.echo(printable(f"No score: {hidden}"))
+    design = BASELINES[name].design
+    if not design:
+        _refuse(("weights", "backbone"), f"{name} is not trained")
+    elif options["weights"]:
+        _refuse(_TRAINING, "--weights takes its settings from the trained run")
+    if design and design.encoder == "contrastive":
+        options["pairs"] = options["pairs"] or "2d+3d"
     else:
-        click.echo(score_text(scorer.score(scorer.outcomes(path))))
+        _refuse(("pairs",), f"{name} has no contrastive encoder")
+    if design and (design.model == "gru" or design.encoder == "contrastive"):
+        _refuse(("backbone",), f"{name} has no backbone")
+
+    outcome = run_baseline(Request(name, Store(data), trains=bool(design), **options))
+    if outcome:
+        click.echo(score_text(outcome.score) if outcome.score else printable(f"No score: {outcome.unscored}"))
+        if outcome.nce_accuracy is not None:
+            click.echo(f"NCE accuracy on val: {outcome.nce_accuracy:.2%}")
+
+
+def _refuse(names: tuple[str, ...], cause: str) -> None:
+    """An option that would have no effect is a misunderstanding."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
+            raise UserError(f"{cause}: leave out {option.opts[0]}.")
+
+
+@main.command()
+@click.argument("folders", nargs=-1, type=FOLDER, metavar="[DIR]...")
+@data_option
+def table(folders: tuple[Path, ...], data: Path) -> None:
+    """Print the runs under each DIR (default: runs) beside the paper's figures, with a table for each data set.
+
+    With --data on the command line, only that set's.
+    """
+    from mrt_bench.baselines.request import RUNS_FOLDER
+    from mrt_bench.baselines.run_folder import describe_data
+    from mrt_bench.baselines.table import find_runs, tables
+    from mrt_bench.dataset.manifest import read_manifest
+
+    runs = find_runs(folders or ([RUNS_FOLDER] if RUNS_FOLDER.is_dir() else []))
+    if click.get_current_context().get_parameter_source("data") is ParameterSource.COMMANDLINE:
+        _, sha256 = describe_data(read_manifest(data))
+        runs = [each for each in runs if each.settings.data_sha256 == sha256]
+    click.echo(tables(runs))
+
+
+if __name__ == "__main__":  # for accelerate launch --module
+    main()

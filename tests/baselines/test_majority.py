@@ -6,10 +6,15 @@ import pytest
 from commands import refusal, run
 
 import mrt_bench
-from mrt_bench.baselines.run import run_baseline
+from mrt_bench.baselines import run as running
+from mrt_bench.baselines.request import Request
 from mrt_bench.dataset.store import Store
 from mrt_bench.dataset.writer import StoreWriter, locked
 from mrt_bench.errors import UserError
+
+
+def run_baseline(name, store, split, out, overwrite=False):
+    return running.run_baseline(Request(name, store, split, out, overwrite, trains=False)).path
 
 
 def with_answers(root, split, answer):

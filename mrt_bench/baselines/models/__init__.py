@@ -1,0 +1,1 @@
+"""Networks. Each takes a `Batch` and returns [question, answer] logits."""
