@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file, save
@@ -98,9 +99,12 @@ def _from_timm(name: str, file: str, stride: int, size_px: tuple[int, int]) -> B
 
     if not timm.is_model(name) or not (source := timm.get_pretrained_cfg(name)):
         raise UserError(f"neither timm nor torchvision has a model named {name}: correct --backbone.")
-    options = {"features_only": True, **({"img_size": size_px[::-1]} if source.fixed_input_size else {})}
-    strides = timm.create_model(name, **options).feature_info.get_dicts(keys=["reduction"])
-    stage = max((number for number, each in enumerate(strides) if each["reduction"] <= stride), default=0)
+    options: dict[str, Any] = {"features_only": True}
+    if source.fixed_input_size:
+        options["img_size"] = size_px[::-1]
+    untrained: Any = timm.create_model(name, **options)
+    strides = [each["reduction"] for each in untrained.feature_info]
+    stage = max((number for number, each in enumerate(strides) if each <= stride), default=0)
     if file:  # timm overlooks missing weights when it cuts a model, which would leave them random
         timm.create_model(name).load_state_dict(load_file(file))
     overlay = {"file": file, "custom_load": False} if file else None

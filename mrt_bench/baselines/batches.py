@@ -85,7 +85,8 @@ class BatchMaker:
         if size_bytes > limit_bytes:
             return 0
         shards = [shard.sha256 for shard in examples.store.manifest.shards_of("scenes", examples.split)]
-        key = hashlib.sha256(repr((backbone.sha256, self.size_px, shape, shards)).encode()).hexdigest()[:32]
+        mixed = [torch.get_autocast_dtype(device.type)] if torch.is_autocast_enabled(device.type) else []
+        key = hashlib.sha256(repr((backbone.sha256, self.size_px, shape, shards, *mixed)).encode()).hexdigest()[:32]
         path = platformdirs.user_cache_path("mrt-bench") / "features" / f"{key}.float16"
         path.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(path.with_suffix(".lock")):

@@ -76,7 +76,7 @@ class Examples:
         rows = [[numbers.get(w, UNKNOWN_WORD) for w in words_of(q.text)] or [UNKNOWN_WORD] for q in self.questions]
         self.lengths = np.array([len(row) for row in rows], np.int64)
         if (longest := self.lengths.max()) > MAX_WORDS:
-            name = self.questions[self.lengths.argmax()].question_id
+            name = self.questions[int(self.lengths.argmax())].question_id
             raise UserError(f"question {name} has {longest:,} words, and the baselines take {MAX_WORDS}: shorten it.")
         self.tokens = np.full((len(rows), longest), PADDING, np.int32)
         self.tokens[np.arange(longest) < self.lengths[:, None]] = list(chain.from_iterable(rows))

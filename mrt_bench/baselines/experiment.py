@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from accelerate import Accelerator
-from torch import nn
+from torch import OutOfMemoryError, nn
 
 from mrt_bench.baselines.backbone import Backbone, load_backbone
 from mrt_bench.baselines.batches import BatchMaker
@@ -60,7 +60,12 @@ class Recipe:
 def run_experiment(request: Request, recipe: Recipe) -> Outcome | None:
     """None in all processes but the first."""
     experiment = _Experiment(request, recipe)
-    return experiment.evaluate(request.weights) if request.weights else experiment.train()
+    try:
+        return experiment.evaluate(request.weights) if request.weights else experiment.train()
+    except OutOfMemoryError:
+        raise UserError(
+            "a batch does not fit in memory: train afresh with a lower --set views_per_batch=N or pairs_per_batch=N."
+        ) from None
 
 
 class _Experiment:
@@ -153,8 +158,9 @@ class _Experiment:
             accelerator.wait_for_everyone()
             if self.backbone:
                 room_bytes = request.cache_gb * 1e9
-                for maker in (makers["train"], makers["val"]):
-                    room_bytes -= maker.cache_features(self.backbone, room_bytes)
+                with accelerator.autocast():
+                    for maker in makers.values():
+                        room_bytes -= maker.cache_features(self.backbone, room_bytes)
             stage = Stage(makers["train"], makers["val"], settings, folder, accelerator)
             nce_accuracy = self.recipe.pretrain(model, stage) if self.recipe.pretrain else None
             task = Answering(stage.train, stage.val, self.backbone, config, request.seed)
@@ -163,8 +169,10 @@ class _Experiment:
                 return None
             outcome = self._answer(model, makers["asked"], settings)
             score = outcome.score
-            scored = (score.accuracy, score.majority, score.fingerprint) if score else (None, None, None)
-            result = Result(*scored, state.best.val_accuracy, nce_accuracy, state.samples)
+            accuracy, majority, fingerprint = (
+                (score.accuracy, score.majority, score.fingerprint) if score else (None,) * 3
+            )
+            result = Result(accuracy, majority, fingerprint, state.best.val_accuracy, nce_accuracy, state.samples)
             write_json(folder / result_name(request.split), result)
             return outcome._replace(nce_accuracy=nce_accuracy)
 

@@ -1,5 +1,6 @@
 """The one training loop. What is learned, and from what, is a `Task`'s business."""
 
+import atexit
 import itertools
 import math
 import time
@@ -44,18 +45,22 @@ class Task(Protocol):
 
 
 def make_accelerator(precision: str = "auto") -> Accelerator:
-    """A GPU if there is one, and 16 bits where the hardware has instructions for them."""
+    """A CUDA GPU if there is one, and 16 bits where the hardware has instructions for them."""
     cuda = torch.cuda.is_available()
-    if precision == "auto" and cuda:
-        precision = "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
-    elif precision == "auto":
+    if cuda:
+        usable = ["bfloat16"] * torch.cuda.is_bf16_supported(including_emulation=False) + ["float16", "float32"]
+    else:
         abilities = torch.cpu.get_capabilities()
-        precision = "bfloat16" if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else "float32"
-    elif precision == "float16" and not cuda:
-        raise UserError("float16 needs a CUDA GPU: use --precision bfloat16 or float32.")
+        usable = ["bfloat16"] * bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16")) + ["float32"]
+    precision = usable[0] if precision == "auto" else precision
+    if precision not in usable:
+        raise UserError(f"this {'GPU' if cuda else 'CPU'} has no {precision}: use --precision {' or '.join(usable)}.")
     torch.set_flush_denormal(True)  # they slow a CPU several times over
     sparse = DistributedDataParallelKwargs(find_unused_parameters=True)  # a model may leave parts out of a batch
-    return Accelerator(cpu=not cuda, mixed_precision=_PRECISIONS[precision], kwargs_handlers=[sparse])
+    accelerator = Accelerator(cpu=not cuda, mixed_precision=_PRECISIONS[precision], kwargs_handlers=[sparse])
+    if accelerator.num_processes > 1:
+        atexit.register(accelerator.state.destroy_process_group)
+    return accelerator
 
 
 def seed_torch(seed: int, *purpose: str | int) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mrt_bench.baselines.catalog import BASELINES
 from mrt_bench.baselines.request import Request
-from mrt_bench.baselines.run_folder import BEST_NAME
+from mrt_bench.baselines.run_folder import BEST_NAME, PREDICTIONS_NAME
 from mrt_bench.errors import UserError
 from mrt_bench.files import atomic_write
 from mrt_bench.progress import note, printable
@@ -18,7 +18,6 @@ from mrt_bench.questions.record import Question
 from mrt_bench.scoring.results import Score
 from mrt_bench.scoring.scorer import HiddenAnswersError, Scorer, split_questions
 
-PREDICTIONS_NAME = "predictions.json"
 # A predictions file has no room to say who wrote it, so this one beside it does, by its checksum.
 RECEIPT_NAME = ".predictions.receipt"
 TRAINING_PACKAGES = ("torch", "torchvision", "timm", "accelerate", "safetensors")

@@ -16,6 +16,7 @@ from mrt_bench.errors import UserError
 from mrt_bench.files import atomic_write
 
 SETTINGS_NAME = "config.json"
+PREDICTIONS_NAME = "predictions.json"
 METRICS_NAME = "metrics.jsonl"
 CURVES_NAME = "curves.png"
 BEST_NAME = "best.safetensors"
@@ -60,6 +61,12 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     backbone_sha256: str | None
     shapes: Shapes
     vocabulary: Vocabulary
+
+    def __post_init__(self) -> None:
+        if (len(self.vocabulary.words), len(self.vocabulary.answers)) != (self.shapes.words, self.shapes.answers):
+            raise ValueError("the vocabulary does not match the shapes")
+        if (self.images is None) != (self.image_size_px is None):
+            raise ValueError("images and image_size_px do not match")
 
 
 class Measurement(msgspec.Struct, frozen=True):
@@ -148,8 +155,8 @@ def _make_ours(folder: Path, settings: RunSettings, overwrite: bool) -> None:
     if found and not overwrite:
         held = f"a run with {_difference(stored, settings)}" if stored else f"a {found[-1].name} of something else"
         raise UserError(f"{folder} holds {held}: choose another folder with --out, or add --overwrite to start afresh.")
-    for path in found:
-        path.unlink()
+    for path in [folder / PREDICTIONS_NAME, *found] if found else []:
+        path.unlink(missing_ok=True)
     write_json(folder / SETTINGS_NAME, settings)
 
 

@@ -9,7 +9,7 @@ from click.core import ParameterSource
 from mrt_bench.baselines.catalog import BASELINES, PAIRS
 from mrt_bench.cli.common import Group, data_option, seed_option
 from mrt_bench.errors import UserError
-from mrt_bench.progress import printable
+from mrt_bench.progress import note, printable
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 _TRAINING = ("size", "assignments", "minutes", "steps", "epochs", "seed", "pairs", "cache_gb")
@@ -82,16 +82,17 @@ def run(name: str, data: Path, **options: Any) -> None:
     from mrt_bench.scoring.terminal import score_text
 
     design = BASELINES[name].design
-    if not design:
-        _refuse(("weights", "backbone"), f"{name} is not trained")
-    elif options["weights"]:
-        _refuse(_TRAINING, "--weights takes its settings from the trained run")
-    if design and design.encoder == "contrastive":
-        options["pairs"] = options["pairs"] or "2d+3d"
-    else:
-        _refuse(("pairs",), f"{name} has no contrastive encoder")
-    if design and (design.model == "gru" or design.encoder == "contrastive"):
-        _refuse(("backbone",), f"{name} has no backbone")
+    contrastive = bool(design and design.encoder == "contrastive")
+    if options["weights"] and not design:
+        raise UserError(f"{name} is not trained: leave out --weights.")
+    if options["pairs"] and not contrastive:
+        raise UserError(f"{name} has no contrastive encoder: leave out --pairs.")
+    options["pairs"] = options["pairs"] or ("2d+3d" if contrastive else None)
+    if options["weights"] or not design:
+        _say_unused(_TRAINING, "nothing is trained")
+    if not design or design.model == "gru" or contrastive:
+        _say_unused(("backbone",), f"{name} has none")
+        options["backbone"] = None
 
     outcome = run_baseline(Request(name, Store(data), trains=bool(design), **options))
     if outcome:
@@ -100,12 +101,12 @@ def run(name: str, data: Path, **options: Any) -> None:
             click.echo(f"NCE accuracy on val: {outcome.nce_accuracy:.2%}")
 
 
-def _refuse(names: tuple[str, ...], cause: str) -> None:
-    """An option that would have no effect is a misunderstanding."""
+def _say_unused(names: tuple[str, ...], cause: str) -> None:
+    """Not an error, so that one set of options can serve a loop over all baselines."""
     context = click.get_current_context()
     for option in context.command.params:
         if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
-            raise UserError(f"{cause}: leave out {option.opts[0]}.")
+            note(f"{option.opts[0]} has no effect, since {cause}.")
 
 
 @main.command()

@@ -18,7 +18,10 @@ def torch():
     import torch
 
     torch.set_num_threads(1)
-    return torch
+    with pytest.MonkeyPatch.context() as patch:  # float32 on every machine, since results are compared exactly
+        patch.setattr(torch.cpu, "get_capabilities", dict)
+        patch.setattr(torch.cuda, "is_available", lambda: False)
+        yield torch
 
 
 @pytest.fixture(scope="session")

@@ -79,6 +79,18 @@ def test_only_rows_with_a_camera_use_it(name, size):
     assert same == (name in ("gru", "film-2d", "film-2d-canonical", "film-3d"))
 
 
+@pytest.mark.parametrize("size", CONFIGS)
+@pytest.mark.parametrize("name", ["film-2d-camera", "mac", "film-3d-both", "film-3d-geometric", "contrastive-rigid"])
+def test_mixed_precision_gives_nearly_the_same_loss(name, size):
+    model, batch, answers, _ = model_and_batch(name, size)
+    exact = functional.cross_entropy(model.eval()(batch), answers)
+    # oneDNN has no bfloat16 LSTM on a CPU without the instructions.
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None), torch.autocast("cpu", torch.bfloat16):
+        mixed = functional.cross_entropy(model(batch), answers)
+    mixed.backward()
+    assert 0 < abs(mixed.item() - exact.item()) < 0.05
+
+
 def test_film_at_rest_changes_nothing():
     features = torch.randn(5)
     assert torch.equal(modulate(features, torch.zeros(5), torch.zeros(5)), features)

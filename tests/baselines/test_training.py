@@ -1,12 +1,14 @@
 """mrt-baseline run and table, from end to end."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from commands import command_line, refusal, run
@@ -14,9 +16,11 @@ from commands import command_line, refusal, run
 import mrt_bench
 from mrt_bench.baselines.catalog import BASELINES
 from mrt_bench.dataset.store import Store
+from mrt_bench.errors import UserError
 
 ROOT = Path(__file__).parents[2]
 TINY = [f"--set={each}" for each in ("views_per_batch=4", "questions_per_view=4", "pairs_per_batch=4", "validations=2")]
+TINY += ["--precision", "float32"]
 
 
 def log(folder):
@@ -131,8 +135,6 @@ def test_dropout_and_augmentation_resume_exactly(train, monkeypatch, name):
 
 
 def test_minutes_and_epochs_are_budgets(train, mini_set, monkeypatch):
-    from types import SimpleNamespace
-
     ticks = iter(range(0, 10_000, 3))  # so each step takes 3 s
     with monkeypatch.context() as patch:
         patch.setattr("mrt_bench.baselines.loop.time", SimpleNamespace(monotonic=lambda: next(ticks)))
@@ -177,9 +179,42 @@ def test_two_processes_share_the_batches(train, mini_set, monkeypatch):
     assert result.returncode == 0, result.stderr
     assert result.stdout.count(f"{mrt_bench.score('two/predictions.json', mini_set).accuracy:.2%}") >= 1
     assert result.stderr.count("Wrote ") == 1
-    train("gru", "--out", "one", budget=("--steps", 20))
+
+    # One process that averages the losses of each two batches must learn the same weights.
+    from safetensors.numpy import load_file
+
+    from mrt_bench.baselines.tasks import Answering
+
+    def both(task, model, batches):
+        losses, counts = zip(*(loss(task, model, each) for each in batches), strict=True)
+        return sum(losses) / 2, sum(counts)
+
+    batch, loss = Answering.batch, Answering.loss
+    monkeypatch.setattr(Answering, "batch", lambda task, number: [batch(task, 2 * number + each) for each in (0, 1)])
+    monkeypatch.setattr(Answering, "loss", both)
+    train("gru", "--out", "one", budget=("--steps", 10))
     assert [line["samples"] for line in log("two")] == [line["samples"] for line in log("one")]
+    one, two = (load_file(f"{folder}/checkpoint.safetensors") for folder in ("one", "two"))
+    for name in ("model/reader.gru.weight_hh_l0", "model/reader.words.weight"):
+        assert one[name] == pytest.approx(two[name], abs=1e-4)
     assert "processes 2, not 1" in train("gru", "--out", "two", budget=("--steps", 10), status=2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="relies on fork")
+def test_loader_workers_keep_order_and_errors(torch, monkeypatch):
+    from mrt_bench.baselines.loop import loaded
+
+    def make(number):
+        if number == 3:
+            raise UserError("one line.")
+        return number, os.getpid()
+
+    monkeypatch.setattr("mrt_bench.baselines.loop.available_cores", lambda: 3)
+    batches = loaded(make, range(5), SimpleNamespace(device=torch.device("meta"), num_processes=1))  # as for a GPU
+    numbers, processes = zip(*(next(batches) for _ in range(3)), strict=True)
+    assert numbers == (0, 1, 2) and os.getpid() not in processes
+    with pytest.raises(UserError, match=r"^one line\.$"):
+        next(batches)
 
 
 def test_the_example_in_the_docs(backbone, mini_set, copy_of, monkeypatch, capsys):
@@ -241,9 +276,7 @@ def test_damaged_runs(train, baseline, mini_set):
         ("gru --set views_per_batch=1", "views_per_batch"),
         ("gru --cache-gb -1", "--cache-gb"),
         ("gru --pairs 3d", "--pairs"),
-        ("gru --backbone resnet50", "--backbone"),
         ("gru --weights nowhere", "config.json"),
-        ("gru --weights nowhere --minutes 3", "--minutes"),
         ("majority --weights nowhere", "--weights"),
         ("film-2d --backbone absent.safetensors", "absent.safetensors"),
     ],
