@@ -20,7 +20,9 @@ JOB = (*SETTINGS, "--scenes", 330, "--test-scenes", 30)
 
 
 def shards(root):
-    return {path.relative_to(root): path.read_bytes() for path in root.glob("*/*")}
+    return {
+        path.relative_to(root): path.read_bytes() for kind in ("scenes", "questions") for path in root.glob(f"{kind}/*")
+    }
 
 
 @pytest.fixture(scope="module")
@@ -100,14 +102,22 @@ def test_ctrl_c_keeps_finished_work_and_a_second_writer_is_refused(tmp_path, und
     assert Store(tmp_path).record("test", 29).images == Store(undisturbed).record("test", 29).images
 
 
-def test_a_write_that_fails_loses_nothing(tmp_path, undisturbed):
-    def limit_files():  # fails a write as a full disk does, and needs no privileges
-        resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, 250_000))
+def limit_files():
+    """Fails a write as a full disk does, and needs no privileges."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, 250_000))
 
+
+def test_a_write_that_fails_loses_nothing(tmp_path, undisturbed, copy_of):
     assert "train-000000-000099.h5" in refusal("mrt-render", "--data", tmp_path, *JOB, preexec_fn=limit_files)
     assert shards(tmp_path) and shards(tmp_path).items() < shards(undisturbed).items()
     run("mrt-render", "--data", tmp_path, *JOB)
     assert shards(tmp_path) == shards(undisturbed)
+
+    root = copy_of(undisturbed)
+    assert "questions/train-" in refusal("mrt-questions", "--data", root, preexec_fn=limit_files)
+    for folder in (root, tmp_path):
+        run("mrt-questions", "--data", folder)
+    assert shards(root) == shards(tmp_path)
 
 
 def test_damaged_and_missing_shards_are_named_and_made_again(undisturbed, copy_of):
