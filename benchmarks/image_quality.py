@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="keeps the plain Cycles pictures between runs, and gets engines.png")
     parser.add_argument("--seed", type=int, default=7000)
     parser.add_argument("--standard", type=int, default=8, help="scenes as the default preset draws them")
-    parser.add_argument("--hard", type=int, default=2, help="crowded scenes, and as many all-metal ones")
+    parser.add_argument("--hard", type=int, default=3, help="crowded scenes, and as many all-metal ones")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     chosen = cases(options.seed, options.standard, options.hard)

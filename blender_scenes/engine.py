@@ -47,11 +47,12 @@ class BlenderEngine:
 
     def _tuned(self, camera: Camera, metal: NDArray[np.bool_]) -> NDArray[np.float32]:
         assert self._portal
-        draft = shoot(self.stage.camera, self._resolution_px, refinement.DRAFT_SAMPLES, denoise=True)
+        samples = refinement.draft_samples(metal)
+        draft = shoot(self.stage.camera, self._resolution_px, samples, denoise=True)
         counts = refinement.bundles_per_pixel(draft, metal).ravel()
         pixels = np.repeat(np.arange(len(counts)), counts)
         if not len(pixels):
             return draft
         size_px = self._portal.aim(camera, self._resolution_px, pixels)
         bundles = shoot(self._portal.camera, size_px, refinement.BUNDLE_SAMPLES, pixel_filter="BOX")
-        return refinement.merged(draft, pixels, bundles.reshape(-1, 3)[: len(pixels)])
+        return refinement.merged(draft, samples, pixels, bundles.reshape(-1, 3)[: len(pixels)])

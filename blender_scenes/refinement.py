@@ -4,12 +4,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-DRAFT_SAMPLES = 4
 BUNDLE_SAMPLES = 32
-DRAFT_WORTH = 25.0  # at an edge, the denoised draft is as good as this many plain samples
+DRAFT_WORTH = 5.5  # at an edge, a sample of the denoised draft is as good as this many plain ones
 CONTRAST_PER_BUNDLE = 0.05
-MAX_BUNDLES = 8
+MAX_BUNDLES = 24
 METAL_FACTOR = 1.6  # glints make metal noisier than its draft shows
+MUCH_METAL = 0.07  # of the picture
+
+
+def draft_samples(metal: NDArray[np.bool_]) -> int:
+    return 8 if metal.mean() > MUCH_METAL else 4
 
 
 def bundles_per_pixel(draft: NDArray[np.float32], metal: NDArray[np.bool_]) -> NDArray[np.intp]:
@@ -24,9 +28,12 @@ def bundles_per_pixel(draft: NDArray[np.float32], metal: NDArray[np.bool_]) -> N
     )
 
 
-def merged(draft: NDArray[np.float32], pixels: NDArray[np.intp], bundles: NDArray[np.float32]) -> NDArray[np.float32]:
+def merged(
+    draft: NDArray[np.float32], samples: int, pixels: NDArray[np.intp], bundles: NDArray[np.float32]
+) -> NDArray[np.float32]:
     """`bundles[k]` is the radiance found for the flat pixel index `pixels[k]`."""
-    total = draft.reshape(-1, 3) * np.float32(DRAFT_WORTH / BUNDLE_SAMPLES)
+    draft_weight = DRAFT_WORTH * samples / BUNDLE_SAMPLES
+    total = draft.reshape(-1, 3) * np.float32(draft_weight)
     np.add.at(total, pixels, bundles)
-    weights = np.bincount(pixels, minlength=len(total)) + DRAFT_WORTH / BUNDLE_SAMPLES
+    weights = np.bincount(pixels, minlength=len(total)) + draft_weight
     return (total / weights[:, None]).astype(np.float32).reshape(draft.shape)

@@ -12,10 +12,10 @@ BAKED_VIEW_S = (0.001, 0.008)
 TUNED_VIEW_S = (0.3, 1.5)
 PLAIN_SAMPLE_S = 0.14
 # Bytes for BASE_PIXELS. Larger pictures are smoother, so size grows more slowly than the pixel count.
-IMAGE_BYTES = {"jpeg": 12_000, "png": 50_000}
+IMAGE_BYTES = {"jpeg": 12_500, "png": 50_000}
 NOISY_IMAGE_FACTOR = 2.0
-SIZE_EXPONENT = 0.75
-VIEW_DATA_BYTES = 350
+SIZE_EXPONENT = 0.72
+VIEW_DATA_BYTES = 950  # an image's header, its camera and its boxes
 
 
 def _pixel_ratio(scenes: SceneSettings) -> float:
