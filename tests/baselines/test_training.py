@@ -81,6 +81,13 @@ def test_a_run_reloads_and_answers_other_data(train, baseline, mini_set, standar
         assert names and all(used[key.replace("encoder", "lift.encoder.layers")] == pretrained[key] for key in names)
 
 
+def test_the_papers_config_runs(train, mini_set):
+    narrow = ("image_width=64", "image_height=64", "width=8", "volume_channels=2", "text_width=8", "classifier_width=8")
+    train("film-3d-both", "--config", "paper", "--split", "val", *(f"--set={each}" for each in narrow))
+    assert mrt_bench.score("predictions.json", mini_set, "val").missing == 0
+    assert {line["learning_rate"] for line in log("runs/data/film-3d-both-paper-seed0")} == {3e-4}
+
+
 def test_hidden_answers_and_views(train, baseline, mini_set):
     for name in ("film-2d-camera", "film-2d-canonical"):
         train(name, "--out", name)
