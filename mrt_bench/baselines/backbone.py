@@ -34,11 +34,13 @@ class Backbone(nn.Module):
 
 
 class _TimmStage(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, fixed_size_px: list[int] | None) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.fixed_size_px = network, fixed_size_px
 
     def forward(self, images: Tensor) -> Tensor:
+        if self.fixed_size_px:
+            images = nn.functional.interpolate(images, self.fixed_size_px, mode="bilinear")
         (features,) = self.network(images)
         return features.permute(0, 3, 1, 2) if getattr(self.network, "output_fmt", None) == "NHWC" else features
 
@@ -100,8 +102,8 @@ def _from_timm(name: str, file: str, stride: int, size_px: tuple[int, int]) -> B
     if not timm.is_model(name) or not (source := timm.get_pretrained_cfg(name)):
         raise UserError(f"neither timm nor torchvision has a model named {name}: correct --backbone.")
     options: dict[str, Any] = {"features_only": True}
-    if source.fixed_input_size:
-        options["img_size"] = size_px[::-1]
+    if source.fixed_input_size:  # a transformer, which takes whole patches
+        options["img_size"] = [-(-side // 32) * 32 for side in size_px[::-1]]
     untrained: Any = timm.create_model(name, **options)
     strides = [each["reduction"] for each in untrained.feature_info]
     stage = max((number for number, each in enumerate(strides) if each <= stride), default=0)
@@ -111,4 +113,4 @@ def _from_timm(name: str, file: str, stride: int, size_px: tuple[int, int]) -> B
     network = timm.create_model(
         name, pretrained=True, pretrained_cfg_overlay=overlay, out_indices=[stage - len(strides)], **options
     )
-    return Backbone(_TimmStage(network), source.mean, source.std)
+    return Backbone(_TimmStage(network, options.get("img_size")), source.mean, source.std)

@@ -119,6 +119,12 @@ def test_a_timm_backbone_takes_its_weights_from_the_file_or_fails(tmp_path):
         load_backbone("resnot18", 8, (64, 48))
 
 
+def test_a_transformer_takes_images_of_any_size(tmp_path):
+    save_file(timm.create_model("test_vit").state_dict(), tmp_path / "v.safetensors")
+    network = load_backbone(f"test_vit={tmp_path}/v.safetensors", 8, (80, 60))
+    assert network(torch.zeros(1, 3, 60, 80, dtype=torch.uint8)).shape[2:] == (4, 6)
+
+
 def test_weights_that_cannot_be_fetched_are_an_error(monkeypatch):
     def offline(*arguments, **options):
         raise OSError("the network is unreachable")
