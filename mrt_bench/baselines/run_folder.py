@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
-import filelock
 import msgspec
 
 from mrt_bench.baselines.config import Budget, Config
@@ -14,6 +13,7 @@ from mrt_bench.baselines.examples import Vocabulary
 from mrt_bench.dataset.manifest import Manifest
 from mrt_bench.errors import UserError
 from mrt_bench.files import atomic_write
+from mrt_bench.locks import take_lock
 
 SETTINGS_NAME = "config.json"
 PREDICTIONS_NAME = "predictions.json"
@@ -130,17 +130,11 @@ def _difference(stored: RunSettings, wanted: RunSettings) -> str:
 @contextmanager
 def claimed(folder: Path, settings: RunSettings, *, overwrite: bool) -> Iterator[None]:
     """Keeps other runs out of the folder, and makes sure that what it holds belongs to this one."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / ".run.lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(f"another run is using {folder}: wait for it, or choose another --out folder.") from None
-    try:
+    with take_lock(
+        folder / ".run.lock", f"another run is using {folder}: wait for it, or choose another --out folder."
+    ):
         _make_ours(folder, settings, overwrite)
         yield
-    finally:
-        lock.release()
 
 
 def _make_ours(folder: Path, settings: RunSettings, overwrite: bool) -> None:

@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
 
-import filelock
 import msgspec
 import numpy as np
 
@@ -21,6 +20,7 @@ from mrt_bench.dataset.manifest import MANIFEST_NAME, Kind, Manifest, Shard, rea
 from mrt_bench.dataset.store import SIGHTING_DTYPE, SceneRecord, Store
 from mrt_bench.errors import UserError
 from mrt_bench.files import PARTIAL_SUFFIX, atomic_write
+from mrt_bench.locks import take_lock
 from mrt_bench.progress import note, progress
 from mrt_bench.questions.record import Question
 
@@ -37,19 +37,13 @@ def shard_is_full(stop: int, image_bytes: int) -> bool:
 
 @contextmanager
 def locked(root: Path) -> Iterator[None]:
-    """Makes the folder if need be and keeps other writers out. The system frees the lock when its holder dies."""
-    root.mkdir(parents=True, exist_ok=True)
+    """Makes the folder if need be and keeps other writers out."""
     if not (root / MANIFEST_NAME).exists() and any(any((root / kind).glob("*.h5")) for kind in ("scenes", "questions")):
         raise UserError(f"{root} holds shards but no {MANIFEST_NAME}: restore that file, or use another --data folder.")
-    lock = filelock.FileLock(root / LOCK_NAME)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(f"another command is writing to {root}: wait for it, or use another --data folder.") from None
-    try:
+    with take_lock(
+        root / LOCK_NAME, f"another command is writing to {root}: wait for it, or use another --data folder."
+    ):
         yield
-    finally:
-        lock.release()
 
 
 class StoreWriter:

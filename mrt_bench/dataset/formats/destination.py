@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import filelock
 import msgspec
 
 from mrt_bench.dataset.manifest import MANIFEST_NAME
 from mrt_bench.errors import UserError
+from mrt_bench.locks import take_lock
 
 UNFINISHED_NAME = ".unfinished-export"
 LISTING_NAME = "mrt-export.json"
@@ -30,34 +30,29 @@ def export_folder(out: Path, listing: Listing, data: Path, *, overwrite: bool) -
     """Yields the folder to write to. `listing.entries` are the names that may appear in it."""
     _replaced_entries(out, listing.entries, data, overwrite=overwrite)  # refuses before anything is made
     work, was_there = out / UNFINISHED_NAME, out.exists()
-    work.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(work / "lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(f"another export is writing to {out}: wait for it, or use another --out folder.") from None
+    refusal = f"another export is writing to {out}: wait for it, or use another --out folder."
     new, old, moving = work / "new", work / "old", work / "moving"
-    try:
-        for folder in (new, old):
-            if folder.exists():
-                shutil.rmtree(folder)
-            folder.mkdir()
-        yield new
-        written = [name for name in listing.entries if (new / name).exists()]
-        (new / LISTING_NAME).write_bytes(msgspec.json.encode(Listing(listing.format, written)) + b"\n")
-        replaced = _replaced_entries(out, listing.entries, data, overwrite=overwrite)
-        moving.touch()  # until it goes, the entries in `out` may be only part of an export
-        for path in replaced:
-            path.rename(old / path.name)
-        for name in (LISTING_NAME, *written):
-            (new / name).replace(out / name)
-        moving.unlink()
-    finally:
-        if not moving.exists():
-            shutil.rmtree(work, ignore_errors=True)
-            if not was_there and not any(out.iterdir()):
-                out.rmdir()
-        lock.release()
+    with take_lock(work / "lock", refusal):
+        try:
+            for folder in (new, old):
+                if folder.exists():
+                    shutil.rmtree(folder)
+                folder.mkdir()
+            yield new
+            written = [name for name in listing.entries if (new / name).exists()]
+            (new / LISTING_NAME).write_bytes(msgspec.json.encode(Listing(listing.format, written)) + b"\n")
+            replaced = _replaced_entries(out, listing.entries, data, overwrite=overwrite)
+            moving.touch()  # until it goes, the entries in `out` may be only part of an export
+            for path in replaced:
+                path.rename(old / path.name)
+            for name in (LISTING_NAME, *written):
+                (new / name).replace(out / name)
+            moving.unlink()
+        finally:
+            if not moving.exists():
+                shutil.rmtree(work, ignore_errors=True)
+                if not was_there and not any(out.iterdir()):
+                    out.rmdir()
 
 
 def _replaced_entries(out: Path, names: Sequence[str], data: Path, *, overwrite: bool) -> list[Path]:
