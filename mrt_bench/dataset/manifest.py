@@ -1,6 +1,7 @@
 """The manifest: what a data set should hold, how it was made, and the files that hold it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -33,7 +34,7 @@ class Shard:
     # Of train questions, so that scoring knows the majority answer without reading them all.
     answer_counts: dict[str, Count] = field(default_factory=dict, hash=False)
 
-    @property
+    @cached_property
     def file(self) -> str:
         """Made from the fields, so a manifest cannot point outside its folder."""
         return shard_file(self.kind, self.split, self.start, self.stop)

@@ -35,9 +35,7 @@ def encode_image(pixels: NDArray[np.uint8], image_format: str) -> bytes:
 
 def decode_image(content: bytes) -> NDArray[np.uint8]:
     """[y, x, RGB]"""
-    image = Image.open(io.BytesIO(content), formats=("JPEG", "PNG"))
-    if (image.format, image.mode) == ("JPEG", "RGB"):
-        # The same pixels as Pillow's without its copies, which the loader's speed needs. It refuses blemished files.
-        with contextlib.suppress(ValueError):
-            return simplejpeg.decode_jpeg(content)
-    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    # Pillow's pixels without its copies, which the loader's speed needs. It refuses PNG and blemished files.
+    with contextlib.suppress(ValueError):
+        return simplejpeg.decode_jpeg(content)
+    return np.array(Image.open(io.BytesIO(content), formats=("JPEG", "PNG")).convert("RGB"))
