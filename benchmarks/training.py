@@ -24,7 +24,7 @@ from mrt_bench.baselines.batches import BatchMaker
 from mrt_bench.baselines.catalog import BASELINES
 from mrt_bench.baselines.config import CONFIGS
 from mrt_bench.baselines.examples import Examples, Selection, Vocabulary
-from mrt_bench.baselines.loop import loaded, make_accelerator
+from mrt_bench.baselines.loop import flushed_denormals, loaded, make_accelerator
 from mrt_bench.baselines.models.build import build_model
 from mrt_bench.baselines.optimiser import make_optimisers
 from mrt_bench.baselines.run_folder import Shapes
@@ -79,6 +79,7 @@ def samples_a_second(model, task, config, accelerator, precision, seconds: float
     return samples / (clock() - began)
 
 
+@flushed_denormals()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a data set to use; all its train features are cached")

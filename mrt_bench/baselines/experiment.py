@@ -14,7 +14,7 @@ from mrt_bench.baselines.batches import BatchMaker
 from mrt_bench.baselines.checkpoint import load_weights
 from mrt_bench.baselines.config import Config
 from mrt_bench.baselines.examples import Examples, Vocabulary
-from mrt_bench.baselines.loop import make_accelerator, seed_torch, train
+from mrt_bench.baselines.loop import flushed_denormals, make_accelerator, seed_torch, train
 from mrt_bench.baselines.request import Request
 from mrt_bench.baselines.run import Outcome, check_predictions, publish
 from mrt_bench.baselines.run_folder import (
@@ -57,6 +57,7 @@ class Recipe:
     pretrain: Callable[[nn.Module, Stage], float] | None = None  # changes the model, and returns its NCE accuracy
 
 
+@flushed_denormals()
 def run_experiment(request: Request, recipe: Recipe) -> Outcome | None:
     """None in all processes but the first."""
     experiment = _Experiment(request, recipe)

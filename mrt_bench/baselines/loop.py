@@ -5,7 +5,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -55,12 +55,21 @@ def make_accelerator(precision: str = "auto") -> Accelerator:
     precision = usable[0] if precision == "auto" else precision
     if precision not in usable:
         raise UserError(f"this {'GPU' if cuda else 'CPU'} has no {precision}: use --precision {' or '.join(usable)}.")
-    torch.set_flush_denormal(True)  # they slow a CPU several times over
     sparse = DistributedDataParallelKwargs(find_unused_parameters=True)  # a model may leave parts out of a batch
     accelerator = Accelerator(cpu=not cuda, mixed_precision=_PRECISIONS[precision], kwargs_handlers=[sparse])
     if accelerator.num_processes > 1:
         atexit.register(accelerator.state.destroy_process_group)
     return accelerator
+
+
+@contextmanager
+def flushed_denormals() -> Iterator[None]:
+    """They slow a CPU several times over. The switch also changes Python's own floats, so it must not outlast a run."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def seed_torch(seed: int, *purpose: str | int) -> None:

@@ -237,6 +237,7 @@ def test_the_example_in_the_docs(backbone, mini_set, copy_of, monkeypatch, capsy
     assert f"{mrt_bench.score('runs/mine/predictions.json').accuracy:.1%}" in capsys.readouterr().out
     first, last = log("runs/mine")
     assert last["train_loss"] < first["train_loss"]
+    assert float("1e-300") * 1e-10 > 0, "training left the caller's process flushing denormals"
 
 
 def test_nothing_is_replaced_unasked(train, standard_set):
