@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 PAIRS = ("2d", "3d", "2d+3d")
+NCE_ACCURACY = "NCE accuracy on val"
 
 
 class Design(NamedTuple):
@@ -21,20 +22,29 @@ class Design(NamedTuple):
 
 
 class Baseline(NamedTuple):
-    module: str  # with `predict(store, split, questions)` if there is no design, and otherwise with `run(request)`
+    module: str  # with `recipe(name)` if it is trained, and otherwise with `predict(store, split, questions)`
     supervision: str  # as on the leaderboard
     summary: str
     design: Design | None = None
     published: str | None = None  # its name among the paper's figures
+    trained: bool = True
+    backbone: bool = True  # whether it looks through the config's pretrained one
+    explains: bool = False  # whether its recipe has `explain`
+    settings: tuple[str, ...] = ()  # where it departs from the config, written as for --set
 
 
 def _trained(design: Design, published: str | None, summary: str) -> Baseline:
-    return Baseline("mrt_bench.baselines.rows", "answers", summary, design, published)
+    backbone = design.model != "gru" and design.encoder != "contrastive"
+    return Baseline("mrt_bench.baselines.rows", "answers", summary, design, published, backbone=backbone)
 
 
 BASELINES = {
     "majority": Baseline(
-        "mrt_bench.baselines.majority", "answers", "Always the train split's commonest answer.", published="Majority"
+        "mrt_bench.baselines.majority",
+        "answers",
+        "Always the train split's commonest answer.",
+        published="Majority",
+        trained=False,
     ),
     "gru": _trained(Design("gru"), "GRU only", "The question alone."),
     "film-2d-canonical": _trained(

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from mrt_bench.baselines.catalog import BASELINES
 from mrt_bench.errors import UserError
 
 Width = Annotated[int, msgspec.Meta(ge=1, le=8192)]
@@ -147,6 +148,11 @@ def changed(config: Config, assignments: Sequence[str]) -> Config:
         return msgspec.convert(fields, Config, strict=False)
     except msgspec.ValidationError as error:
         raise UserError(f"a value of --set does not fit ({error}): correct it.") from None
+
+
+def usual_config(name: str, size: str) -> Config:
+    """What a run of that name has without `--set`."""
+    return changed(CONFIGS[size], BASELINES[name].settings if name in BASELINES else ())
 
 
 class Budget(msgspec.Struct, frozen=True):

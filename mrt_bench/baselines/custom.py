@@ -53,5 +53,5 @@ def fit(
         weights=None if weights is None else Path(weights).expanduser(),
         **options,
     )
-    outcome = run_experiment(request, Recipe(lambda _, shapes: build(shapes), images))
+    outcome = run_experiment(request, Recipe(lambda run: build(run.shapes), images))
     return outcome.score if outcome else None

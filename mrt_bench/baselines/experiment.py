@@ -1,25 +1,31 @@
 """From a request and a way to build a model to a trained run and its predictions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+import torch
 from accelerate import Accelerator
+from accelerate.utils import send_to_device
+from numpy.typing import NDArray
 from torch import OutOfMemoryError, nn
 
 from mrt_bench.baselines.backbone import Backbone, load_backbone
-from mrt_bench.baselines.batches import BatchMaker
+from mrt_bench.baselines.batches import Batch, BatchMaker, seen
 from mrt_bench.baselines.checkpoint import load_weights
-from mrt_bench.baselines.config import Config
-from mrt_bench.baselines.examples import Examples, Vocabulary
-from mrt_bench.baselines.loop import flushed_denormals, make_accelerator, seed_torch, train
+from mrt_bench.baselines.config import Budget, Config
+from mrt_bench.baselines.examples import Examples, Selection, Vocabulary, words_of
+from mrt_bench.baselines.loop import Task, flushed_denormals, make_accelerator, seed_torch, train
 from mrt_bench.baselines.request import Request
 from mrt_bench.baselines.run import Outcome, check_predictions, publish
 from mrt_bench.baselines.run_folder import (
     BEST_NAME,
+    PRETRAINING_NAME,
     SETTINGS_NAME,
+    Measures,
     Result,
     RunSettings,
     Shapes,
@@ -31,55 +37,99 @@ from mrt_bench.baselines.run_folder import (
 )
 from mrt_bench.baselines.tasks import Answering, predict
 from mrt_bench.errors import UserError
+from mrt_bench.pictures.explanation import Explanation
 from mrt_bench.questions.record import Question
+from mrt_bench.render.images import decode_image
 from mrt_bench.scoring.scorer import split_questions
 
 
 @dataclass(frozen=True)
 class Stage:
-    """What a step before the main training is given."""
+    """What a recipe is given to train with."""
 
     train: BatchMaker
     val: BatchMaker
+    backbone: Backbone | None
     settings: RunSettings
     folder: Path
     accelerator: Accelerator
+
+    def pretrain(self, model: nn.Module, task: Task) -> float:
+        """Trains for the config's `pretraining_share` on top of the budget. Returns the best val accuracy."""
+        run = self.settings
+        budget = Budget(run.budget.amount * run.config.pretraining_share, run.budget.unit)
+        state = train(model, task, self.folder / PRETRAINING_NAME, run.config, budget, run.seed, self.accelerator)
+        return state.best.val_accuracy
+
+
+@dataclass(frozen=True)
+class Case:
+    """One question on its fixed view, as a model is given it."""
+
+    batch: Batch  # as the model takes it
+    image: NDArray[np.uint8]  # [y, x, RGB], as stored
+    words: Sequence[str]  # one for each token
+    vocabulary: Vocabulary
+
+
+def answering(model: nn.Module, stage: Stage) -> Task:
+    return Answering(stage.train, stage.val, stage.backbone, stage.settings.config, stage.settings.seed)
 
 
 @dataclass(frozen=True)
 class Recipe:
     """How a model is made, and what it is shown."""
 
-    build: Callable[[Config, Shapes], nn.Module]
+    build: Callable[[RunSettings], nn.Module]  # which gives [question, answer] logits for a `Batch`
     images: Literal["features", "pixels"] | None
     needs_camera: bool = False
     canonical: bool = False
-    pretrain: Callable[[nn.Module, Stage], float] | None = None  # changes the model, and returns its NCE accuracy
+    pretrain: Callable[[nn.Module, Stage], Measures] | None = None  # changes the model
+    encoder_size: bool = False  # images have the config's `encoder_side`
+    task: Callable[[nn.Module, Stage], Task] = answering
+    # Called once the predictions are written, so it may read the split's ground truth. It is given the model's answers.
+    diagnose: Callable[[nn.Module, BatchMaker, Sequence[str], Accelerator], Measures] | None = None
+    explain: Callable[[nn.Module, Case], Explanation] | None = None
 
 
 @flushed_denormals()
 def run_experiment(request: Request, recipe: Recipe) -> Outcome | None:
     """None in all processes but the first."""
-    experiment = _Experiment(request, recipe)
+    experiment = _Experiment(request, recipe, split_questions(request.store, request.split))
+    if experiment.accelerator.is_main_process:
+        for folder in request.prediction_folders:  # now, rather than after hours of training
+            check_predictions(request, folder)
     try:
-        return experiment.evaluate(request.weights) if request.weights else experiment.train()
+        return experiment.answer(*experiment.restore(request.weights)) if request.weights else experiment.train()
     except OutOfMemoryError:
         raise UserError(
             "a batch does not fit in memory: train afresh with a lower --set views_per_batch=N or pairs_per_batch=N."
         ) from None
 
 
+def explain_question(request: Request, recipe: Recipe, question: Question) -> tuple[Explanation, str]:
+    """How the run in `request.weights` comes to its answer, and that answer."""
+    assert request.weights and recipe.explain
+    experiment = _Experiment(request, recipe, [question])
+    model, maker, settings = experiment.restore(request.weights)
+    examples, on = maker.examples, experiment.accelerator
+    first = np.zeros(1, np.int64)
+    batch = send_to_device(maker(Selection(first, examples.fixed_views, first)), on.device)
+    image = decode_image(examples.image_bytes(examples.fixed_views[0]))
+    with torch.no_grad(), on.autocast():
+        case = Case(seen(batch, experiment.backbone), image, words_of(question.text), settings.vocabulary)
+        answer = settings.vocabulary.answers[int(model.to(on.device).eval()(case.batch).argmax())]
+        return recipe.explain(model, case), answer
+
+
 class _Experiment:
-    def __init__(self, request: Request, recipe: Recipe) -> None:
+    def __init__(self, request: Request, recipe: Recipe, questions: list[Question]) -> None:
         self.request, self.recipe, self.store = request, recipe, request.store
         self.accelerator = make_accelerator(request.precision)
-        self.questions = split_questions(self.store, request.split)
+        self.questions = questions
         self.backbone: Backbone | None = None
         if recipe.images and not self.store.manifest.resolution_px:
             raise UserError(f"{request.name} needs images, and {self.store.root} has none: import it with its images.")
-        if self.accelerator.is_main_process:
-            for folder in request.prediction_folders:  # now, rather than after hours of training
-                check_predictions(request, folder)
 
     def _maker(
         self,
@@ -120,7 +170,7 @@ class _Experiment:
         questions = {"train": self._answered("train"), "val": self._answered("val"), "asked": self.questions}
         vocabulary = Vocabulary.of(questions["train"])
         native_px = self.store.manifest.resolution_px or (1, 1)
-        size_px = config.image_size_px(native_px, encoder=bool(recipe.pretrain)) if recipe.images else None
+        size_px = config.image_size_px(native_px, encoder=recipe.encoder_size) if recipe.images else None
         makers = {
             key: self._maker(request.split if key == "asked" else key, each, vocabulary, size_px, recipe.needs_camera)
             for key, each in questions.items()
@@ -154,7 +204,7 @@ class _Experiment:
         settings, makers = self._prepare()
         config = settings.config
         seed_torch(request.seed, "weights")
-        model = self.recipe.build(config, settings.shapes)
+        model = self.recipe.build(settings)
         with claimed(folder, settings, overwrite=request.overwrite) if accelerator.is_main_process else nullcontext():
             accelerator.wait_for_everyone()
             if self.backbone:
@@ -162,22 +212,21 @@ class _Experiment:
                 with accelerator.autocast():
                     for maker in makers.values():
                         room_bytes -= maker.cache_features(self.backbone, room_bytes)
-            stage = Stage(makers["train"], makers["val"], settings, folder, accelerator)
-            nce_accuracy = self.recipe.pretrain(model, stage) if self.recipe.pretrain else None
-            task = Answering(stage.train, stage.val, self.backbone, config, request.seed)
+            stage = Stage(makers["train"], makers["val"], self.backbone, settings, folder, accelerator)
+            measures = self.recipe.pretrain(model, stage) if self.recipe.pretrain else {}
+            task = self.recipe.task(model, stage)
             state = train(model, task, folder, config, request.budget, request.seed, accelerator)
-            if not accelerator.is_main_process:
+            if not (outcome := self.answer(model, makers["asked"], settings)):
                 return None
-            outcome = self._answer(model, makers["asked"], settings)
-            score = outcome.score
+            score, measures = outcome.score, {**measures, **outcome.measures}
             accuracy, majority, fingerprint = (
                 (score.accuracy, score.majority, score.fingerprint) if score else (None,) * 3
             )
-            result = Result(accuracy, majority, fingerprint, state.best.val_accuracy, nce_accuracy, state.samples)
+            result = Result(accuracy, majority, fingerprint, state.best.val_accuracy, measures, state.samples)
             write_json(folder / result_name(request.split), result)
-            return outcome._replace(nce_accuracy=nce_accuracy)
+            return outcome._replace(measures=measures)
 
-    def evaluate(self, folder: Path) -> Outcome | None:
+    def restore(self, folder: Path) -> tuple[nn.Module, BatchMaker, RunSettings]:
         request, settings = self.request, read_json(folder / SETTINGS_NAME, RunSettings)
         if settings.name != request.name:
             raise UserError(f"{folder} holds a run of {settings.name}, not of {request.name}: name that one instead.")
@@ -187,12 +236,19 @@ class _Experiment:
                 f"the backbone {config.backbone} has other weights than {folder} was trained on: "
                 "give those with --backbone."
             )
-        model = self.recipe.build(config, settings.shapes)
+        model = self.recipe.build(settings)
         load_weights(folder / BEST_NAME, model)
         camera = self.recipe.needs_camera or bool(getattr(model, "camera", None))
         maker = self._maker(request.split, self.questions, settings.vocabulary, settings.image_size_px, camera)
-        return self._answer(model, maker, settings) if self.accelerator.is_main_process else None
+        return model, maker, settings
 
-    def _answer(self, model: nn.Module, maker: BatchMaker, settings: RunSettings) -> Outcome:
+    def answer(self, model: nn.Module, maker: BatchMaker, settings: RunSettings) -> Outcome | None:
+        if not self.accelerator.is_main_process:
+            return None
         numbers = predict(model, maker, self.backbone, settings.config, self.accelerator)
-        return publish(self.request, self.questions, [settings.vocabulary.answers[number] for number in numbers])
+        answers = [settings.vocabulary.answers[number] for number in numbers]
+        outcome = publish(self.request, self.questions, answers)
+        if not (outcome.score and self.recipe.diagnose):
+            return outcome
+        with torch.no_grad(), self.accelerator.autocast():
+            return outcome._replace(measures=self.recipe.diagnose(model, maker, answers, self.accelerator))

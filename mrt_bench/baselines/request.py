@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from mrt_bench.baselines.config import CONFIGS, DEFAULT_BUDGETS, Budget, Config, changed
+from mrt_bench.baselines.config import CONFIGS, DEFAULT_BUDGETS, Budget, Config, changed, usual_config
 from mrt_bench.dataset.store import Store
 from mrt_bench.errors import UserError
 
@@ -46,7 +46,7 @@ class Request:
 
     @cached_property
     def config(self) -> Config:
-        return self.config_for_weights(changed(CONFIGS[self.size], self.assignments))
+        return self.config_for_weights(changed(usual_config(self.name, self.size), self.assignments))
 
     def config_for_weights(self, config: Config) -> Config:
         """With `--backbone` as NAME or NAME=FILE, the path being one that holds from any folder."""

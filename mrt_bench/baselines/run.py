@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,19 +27,21 @@ class Outcome(NamedTuple):
     path: Path  # of the predictions
     score: Score | None
     unscored: str | None = None  # why there is no score
-    nce_accuracy: float | None = None
+    measures: Mapping[str, float] = {}
 
 
 def run_baseline(request: Request) -> Outcome | None:
     """None in all processes of a launch but the first."""
     baseline = BASELINES[request.name]
-    if not baseline.design:
+    if not baseline.trained:
         questions = split_questions(request.store, request.split)
         answers = import_module(baseline.module).predict(request.store, request.split, questions)
         return publish(request, questions, answers)
     request.store.require_finished(questions=True)
     require_training_packages(request.name)
-    return import_module(baseline.module).run(request)
+    from mrt_bench.baselines.experiment import run_experiment
+
+    return run_experiment(request, import_module(baseline.module).recipe(request.name))
 
 
 def require_training_packages(purpose: str) -> None:

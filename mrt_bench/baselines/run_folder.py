@@ -26,6 +26,7 @@ MAX_FILE_BYTES = 16 * 2**20
 _LOOP_FILES = (CHECKPOINT_NAME, BEST_NAME, METRICS_NAME, CURVES_NAME)
 
 T = TypeVar("T")
+Measures = dict[str, float]  # shares from 0 to 1 that a baseline reports beside its score, by their titles
 
 
 def result_name(split: str) -> str:
@@ -87,7 +88,7 @@ class Result(msgspec.Struct, frozen=True):
     majority: float | None
     fingerprint: str | None  # of the questions
     val_accuracy: float  # of the best checkpoint, on the questions that chose it
-    nce_accuracy: float | None
+    measures: Measures
     samples: int
 
 

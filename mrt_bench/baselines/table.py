@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from mrt_bench.baselines.catalog import BASELINES, PAIRS
-from mrt_bench.baselines.config import CONFIGS
+from mrt_bench.baselines.catalog import BASELINES, NCE_ACCURACY, PAIRS
+from mrt_bench.baselines.config import CONFIGS, usual_config
 from mrt_bench.baselines.run_folder import CHECKPOINT_NAME, SETTINGS_NAME, Result, RunSettings, read_json, result_name
 from mrt_bench.errors import UserError
 from mrt_bench.progress import printable
@@ -84,8 +84,8 @@ def _rows(runs: Sequence[Run]) -> Iterator[tuple[str, ...]]:
     known = [
         (name, pairs)
         for name, baseline in BASELINES.items()
-        if baseline.design
-        for pairs in (PAIRS if baseline.design.encoder == "contrastive" else [None])
+        if baseline.trained
+        for pairs in (PAIRS if baseline.design and baseline.design.encoder == "contrastive" else [None])
     ]
     for name, pairs in dict.fromkeys([*known, *groups]):
         label = f"{name} ({pairs})" if pairs else name
@@ -119,7 +119,7 @@ def _measured(group: Sequence[Run], blind: float | None) -> tuple[str, str, str,
         which = "" if len(stuck) == len(results) else f" (seed {_listed(stuck)})"
         notes += [f"on the plateau{which}"] if stuck else []
     if settings.pairs in PUBLISHED_NCE_PERCENT and results:
-        nce = _percent([result.nce_accuracy for result in results.values()])
+        nce = _percent([result.measures.get(NCE_ACCURACY) for result in results.values()])
         notes.append(f"NCE {nce} (paper {PUBLISHED_NCE_PERCENT[settings.pairs]:.1f})")
     if len(results) > 1 and tested:
         notes.append("test by seed " + ", ".join(f"{seed}: {_percent([share])}" for seed, share in tested.items()))
@@ -134,7 +134,7 @@ def _listed(seeds: Sequence[int]) -> str:
 
 
 def _config(settings: RunSettings) -> str:
-    usual = CONFIGS.get(settings.size)
+    usual = usual_config(settings.name, settings.size) if settings.size in CONFIGS else None
     fields = msgspec.structs.asdict(settings.config).items()
     return ", ".join(
         [settings.size, *(f"{key}={value}" for key, value in fields if value != getattr(usual, key, value))]

@@ -81,24 +81,24 @@ def run(name: str, data: Path, **options: Any) -> None:
     from mrt_bench.dataset.store import Store
     from mrt_bench.scoring.terminal import score_text
 
-    design = BASELINES[name].design
-    contrastive = bool(design and design.encoder == "contrastive")
-    if options["weights"] and not design:
+    baseline = BASELINES[name]
+    contrastive = bool(baseline.design and baseline.design.encoder == "contrastive")
+    if options["weights"] and not baseline.trained:
         raise UserError(f"{name} is not trained: leave out --weights.")
     if options["pairs"] and not contrastive:
         raise UserError(f"{name} has no contrastive encoder: leave out --pairs.")
     options["pairs"] = options["pairs"] or ("2d+3d" if contrastive else None)
-    if options["weights"] or not design:
+    if options["weights"] or not baseline.trained:
         _say_unused(_TRAINING, "nothing is trained")
-    if not design or design.model == "gru" or contrastive:
+    if not (baseline.trained and baseline.backbone):
         _say_unused(("backbone",), f"{name} has none")
         options["backbone"] = None
 
-    outcome = run_baseline(Request(name, Store(data), trains=bool(design), **options))
+    outcome = run_baseline(Request(name, Store(data), trains=baseline.trained, **options))
     if outcome:
         click.echo(score_text(outcome.score) if outcome.score else printable(f"No score: {outcome.unscored}"))
-        if outcome.nce_accuracy is not None:
-            click.echo(f"NCE accuracy on val: {outcome.nce_accuracy:.2%}")
+        for title, share in outcome.measures.items():
+            click.echo(f"{title}: {share:.2%}")
 
 
 def _say_unused(names: tuple[str, ...], cause: str) -> None:
@@ -127,6 +127,31 @@ def table(folders: tuple[Path, ...], data: Path) -> None:
         _, sha256 = describe_data(read_manifest(data))
         runs = [each for each in runs if each.settings.data_sha256 == sha256]
     click.echo(tables(runs))
+
+
+@main.command()
+@click.argument("folder", type=FOLDER, metavar="RUN_DIR")
+@click.argument("question_id")
+@data_option
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.png",
+    help="The picture.  [default: such as explain-test-000017-3.png]",
+)
+@click.option("--backbone", metavar="NAME[=FILE]", help="Where the run's backbone is now, if it has moved.")
+@click.option("--overwrite", is_flag=True, help="Replace FILE even if this command did not make it.")
+def explain(
+    folder: Path, question_id: str, data: Path, out: Path | None, backbone: str | None, overwrite: bool
+) -> None:
+    """Draw how a trained scene-solver or module network comes to its answer, step by step.
+
+    A question's id may be given without its hash, as in test-000017-3.
+    """
+    from mrt_bench.baselines.explain import write_explanation
+    from mrt_bench.dataset.store import Store
+
+    click.echo(printable(write_explanation(folder, Store(data), question_id, out, backbone, overwrite=overwrite)))
 
 
 if __name__ == "__main__":  # for accelerate launch --module

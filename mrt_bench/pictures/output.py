@@ -1,11 +1,22 @@
 """Writing pictures and pages, without replacing a file that something else made."""
 
+import io
 from pathlib import Path
+
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from mrt_bench.errors import UserError
 from mrt_bench.files import atomic_write
 
 STAMP_WITHIN_BYTES = 1024
+
+
+def stamped_png(image: Image.Image, stamp: str) -> bytes:
+    buffer, info = io.BytesIO(), PngInfo()
+    info.add_text("Software", stamp)
+    image.save(buffer, "png", pnginfo=info, compress_level=3)
+    return buffer.getvalue()
 
 
 def check_replaceable(path: Path, stamp: str, *, overwrite: bool) -> None:

@@ -1,10 +1,12 @@
 """A scene from above, turned so that left and right on the map are the canonical viewer's."""
 
 import math
+import textwrap
 from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
 
+from mrt_bench.progress import printable
 from mrt_bench.scenes.look import COLORS_255
 from mrt_bench.scenes.objects import MARKER_RADIUS, SceneObject
 from mrt_bench.scenes.relations import directions
@@ -20,6 +22,7 @@ MAP_KEY = (
 _OVERSAMPLING = 2  # Pillow draws shapes without anti-aliasing
 _RING_SHARE = 0.41  # the radius of the cameras' ring, as a share of the map's height
 _LABEL_ROOM_DEG = 6.0
+_CHARACTER_WIDTH = 0.53  # on the wide side of average, as a share of the font's size
 
 Point = tuple[float, float]
 
@@ -27,6 +30,10 @@ Point = tuple[float, float]
 @cache
 def font(size_px: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size_px)
+
+
+def wrapped(text: str, size_px: int, width_px: int) -> list[str]:
+    return textwrap.wrap(printable(text), int(width_px / size_px / _CHARACTER_WIDTH))
 
 
 def top_down_map(

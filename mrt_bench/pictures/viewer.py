@@ -1,15 +1,23 @@
 """A scene or a question as one PNG contact sheet, or as an HTML page."""
 
-import io
 import math
-import textwrap
 
 from PIL import Image, ImageDraw, ImageOps
-from PIL.PngImagePlugin import PngInfo
 
+from mrt_bench.pictures.output import stamped_png
 from mrt_bench.pictures.pages import render_page
 from mrt_bench.pictures.subject import STAMP, Subject, program_steps, question_facts
-from mrt_bench.pictures.top_down import CANONICAL_COLOR, FAINT, GIVEN_COLOR, INK, MAP_KEY, PAPER, font, top_down_map
+from mrt_bench.pictures.top_down import (
+    CANONICAL_COLOR,
+    FAINT,
+    GIVEN_COLOR,
+    INK,
+    MAP_KEY,
+    PAPER,
+    font,
+    top_down_map,
+    wrapped,
+)
 from mrt_bench.progress import printable
 from mrt_bench.render.images import decode_image
 from mrt_bench.scenes.scene import CANONICAL_VIEW
@@ -21,7 +29,6 @@ CAPTION_PX = 24
 TITLE_PX = 52
 MAX_TEXT_LINES = 1000
 _MAP_CELLS = (0, 1, COLUMNS, COLUMNS + 1)  # two by two, at the top left
-_CHARACTER_WIDTH = 0.53  # on the wide side of average, as a share of the font's size
 
 
 def scene_page(subject: Subject) -> str:
@@ -66,11 +73,7 @@ def contact_sheet(subject: Subject) -> bytes:
     for text, size_px, color in lines:
         draw.text((GAP_PX, y), text, color, font(size_px))
         y += size_px * 3 // 2
-
-    buffer, info = io.BytesIO(), PngInfo()
-    info.add_text("Software", STAMP)
-    sheet.save(buffer, "png", pnginfo=info, compress_level=3)
-    return buffer.getvalue()
+    return stamped_png(sheet, STAMP)
 
 
 def _text_lines(subject: Subject, width_px: int, *, with_key: bool) -> list[tuple[str, int, str]]:
@@ -87,7 +90,7 @@ def _text_lines(subject: Subject, width_px: int, *, with_key: bool) -> list[tupl
     lines = [
         (line, size_px, color)
         for text, size_px, color in paragraphs
-        for line in textwrap.wrap(printable(text), int(width_px / size_px / _CHARACTER_WIDTH)) or [""]
+        for line in wrapped(text, size_px, width_px) or [""]
     ]
     if len(lines) > MAX_TEXT_LINES:
         lines[MAX_TEXT_LINES:] = [("The rest does not fit. An HTML page (--out FILE.html) shows it all.", 19, INK)]

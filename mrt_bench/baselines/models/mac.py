@@ -7,7 +7,7 @@ from torch.nn import functional
 from mrt_bench.baselines.batches import Batch
 from mrt_bench.baselines.config import Config
 from mrt_bench.baselines.examples import PADDING
-from mrt_bench.baselines.models.parts import CameraLinear
+from mrt_bench.baselines.models.parts import CameraLinear, TwoWayLstm
 
 DROPOUT = 0.15
 
@@ -21,7 +21,7 @@ class Mac(nn.Module):
             nn.Conv2d(channels, width, 3, padding=1), nn.ELU(), nn.Conv2d(width, width, 3, padding=1), nn.ELU()
         )
         self.words = nn.Embedding(words, config.word_width, PADDING)
-        self.lstm = nn.LSTM(config.word_width, width, batch_first=True, bidirectional=True)
+        self.lstm = TwoWayLstm(config.word_width, width)
         self.context = nn.Linear(2 * width, width)
         self.camera = CameraLinear(config, config.camera_width) if embedding else None
         self.first_control, self.first_memory = nn.Parameter(torch.zeros(width)), nn.Parameter(torch.zeros(width))
@@ -41,13 +41,9 @@ class Mac(nn.Module):
 
     def _read_question(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """A vector for each word, and one for the question and its camera."""
-        packed = nn.utils.rnn.pack_padded_sequence(
-            self.words(batch.tokens), batch.lengths.cpu(), batch_first=True, enforce_sorted=False
-        )
-        states, (final, _) = self.lstm(packed)
-        words, _ = nn.utils.rnn.pad_packed_sequence(states, batch_first=True, total_length=batch.tokens.shape[1])
+        words, final = self.lstm(self.words(batch.tokens), batch.lengths)
         camera = [self.camera(batch.cameras)[batch.view_of]] if self.camera else []
-        return self.context(words), torch.cat([*final, *camera], 1)
+        return self.context(words), torch.cat([final, *camera], 1)
 
     def forward(self, batch: Batch) -> Tensor:
         words, question = self._read_question(batch)

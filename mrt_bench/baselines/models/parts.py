@@ -29,6 +29,22 @@ class QuestionReader(nn.Module):
         return last + BAG_SCALE * self.bag(batch.tokens) if self.bag else last
 
 
+class TwoWayLstm(nn.Module):
+    """Two stacks, one of which reads backwards. On a CPU, padded input has a fused kernel and packed input has none."""
+
+    def __init__(self, inputs: int, width: int, layers: int = 1) -> None:
+        super().__init__()
+        self.forwards = nn.LSTM(inputs, width, layers, batch_first=True)
+        self.backwards = nn.LSTM(inputs, width, layers, batch_first=True)
+
+    def forward(self, words: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Each word's two states, and each question's two final ones. States of padding mean nothing."""
+        rows = torch.arange(len(words), device=words.device)
+        mirror = (rows[:, None], (lengths[:, None] - 1 - torch.arange(words.shape[1], device=words.device)).clamp(0))
+        forwards, backwards = self.forwards(words)[0], self.backwards(words[mirror])[0][mirror]
+        return torch.cat([forwards, backwards], 2), torch.cat([forwards[rows, lengths - 1], backwards[:, 0]], 1)
+
+
 class CameraLinear(nn.Module):
     """A linear map of the camera's six numbers: raw, or scaled and with sines and cosines in place of angles."""
 
