@@ -56,7 +56,8 @@ class Grammar:
     def accepts(self, sequence: Iterable[int]) -> bool:
         state = 0
         for token in (*sequence, END):
-            if (state := self.following[state, token]) < 0:
+            state = self.following[state, token]
+            if state < 0:
                 return False
         return True
 
