@@ -46,6 +46,15 @@ def mini_set(tmp_path_factory):
     return _data_set(tmp_path_factory, "mini", "--preset", "mini", "--scenes", 120, "--test-scenes", 40)
 
 
+@pytest.fixture(scope="session")
+def shapes_set(tmp_path_factory):
+    """The whole of SHAPES: 13,568 train, 1,024 val and 1,024 test questions."""
+    root = tmp_path_factory.mktemp("shapes") / "data"
+    run("mrt-render", "--data", root, "--preset", "shapes")
+    run("mrt-questions", "--data", root)
+    return root
+
+
 @pytest.fixture
 def copy_of(tmp_path):
     """`copy_of(standard_set)` is a copy that the test may change."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import click
+from click.core import ParameterSource
 
 from mrt_bench.errors import UserError
 from mrt_bench.progress import printable
@@ -26,6 +27,18 @@ seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), metavar="N", default=0, help="Seed of everything random.  [default: 0]"
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
+
+
+def refuse_options(reason: str, *, but: tuple[str, ...]) -> None:
+    """Refuses each option on the command line whose parameter is not named in `but`."""
+    context = click.get_current_context()
+    given = [
+        option.opts[0]
+        for option in context.command.params
+        if option.name not in but and context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+    ]
+    if given:
+        raise UserError(f"{reason}: leave out {', '.join(given)}.")
 
 
 def _stop(message: str, status: int = 2) -> NoReturn:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mrt_bench.cli.common import MAX_WORKERS, Command, data_option, scheduler_option, seed_option
+from mrt_bench.cli.common import MAX_WORKERS, Command, data_option, refuse_options, scheduler_option, seed_option
 
 PER_SCENE = click.IntRange(1, 200)
 
@@ -51,9 +51,18 @@ def main(data: Path, list_templates: bool, **options: Any) -> None:
     if list_templates:
         _list_templates(options["templates"], options["policy"] or "paper", options["seed"])
         return
-    from mrt_bench.dataset.build_questions import build_questions
+    from mrt_bench.dataset.manifest import read_manifest
 
-    counts = build_questions(data, **options)
+    if read_manifest(data).task == "shapes":
+        from mrt_bench.shapes import build
+
+        reason = f"{data} holds SHAPES, whose questions follow from the seed that mrt-render was given"
+        refuse_options(reason, but=("data", "workers", "overwrite"))
+        counts = build.build_questions(data)
+    else:
+        from mrt_bench.dataset.build_questions import build_questions
+
+        counts = build_questions(data, **options)
     by_split = ", ".join(f"{count:,} {split}" for split, count in counts.items())
     click.echo(f"{data} has {sum(counts.values()):,} questions: {by_split}.")
 

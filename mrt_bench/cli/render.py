@@ -3,15 +3,19 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
-from mrt_bench.cli.common import MAX_WORKERS, Command, data_option, scheduler_option, seed_option
+from mrt_bench import shapes
+from mrt_bench.cli.common import MAX_WORKERS, Command, data_option, refuse_options, scheduler_option, seed_option
 from mrt_bench.errors import UserError
 from mrt_bench.progress import format_size
 from mrt_bench.render.settings import RenderSettings
 from mrt_bench.scenes.presets import PRESETS, split_sizes
+
+if TYPE_CHECKING:
+    from mrt_bench.dataset.manifest import Manifest
 
 MAX_SCENES = 10_000_000
 MAX_VIEWS = 360
@@ -49,11 +53,16 @@ def _elevation(_context: click.Context, _option: click.Parameter, text: str | No
     "--scenes",
     type=click.IntRange(1, MAX_SCENES),
     metavar="N",
-    required=True,
-    help="Train plus val scenes; 5% are val.",
+    help="Train plus val scenes; 5% are val.  [required, except with --preset shapes]",
 )
 @click.option("--test-scenes", type=click.IntRange(0, MAX_SCENES), metavar="M", help="[default: N × 10000/45600]")
-@click.option("--preset", type=click.Choice(list(PRESETS), case_sensitive=False), default="standard", show_default=True)
+@click.option(
+    "--preset",
+    type=click.Choice([*PRESETS, shapes.PRESET], case_sensitive=False),
+    default="standard",
+    show_default=True,
+    help="shapes is the 2D SHAPES set, whose size and look are fixed.",
+)
 @click.option(
     "--engine",
     type=click.Choice(["blender", "baked"], case_sensitive=False),
@@ -83,7 +92,7 @@ def _elevation(_context: click.Context, _option: click.Parameter, text: str | No
 @click.option("--overwrite", is_flag=True, help="Delete the data set in the folder and start again.")
 def main(
     data: Path,
-    scenes: int,
+    scenes: int | None,
     test_scenes: int | None,
     preset: str,
     engine: Literal["blender", "baked"],
@@ -104,6 +113,11 @@ def main(
 
     A preset may change the defaults of --views, --resolution and --elevation.
     """
+    if preset == shapes.PRESET:
+        _draw_shapes(data, seed, dry_run=dry_run, overwrite=overwrite)
+        return
+    if scenes is None:
+        raise click.MissingParameter(param_hint="'--scenes'", param_type="option")
     from mrt_bench.dataset.build_scenes import build_scenes
     from mrt_bench.dataset.render_plan import RenderRequest, cost_of, planned_manifest
 
@@ -129,14 +143,8 @@ def main(
     )
 
     manifest = planned_manifest(data, request) if dry_run else build_scenes(data, request)
-    total = sum(manifest.scene_counts.values())
-    splits = ", ".join(f"{count:,} {split}" for split, count in manifest.scene_counts.items())
-    click.echo(f"Scenes: {total:,} ({splits})")
-    click.echo(
-        f"Images: {total * (settings.views + 1):,} of {width_px}x{height_px}, {settings.views + 1} for each scene"
-    )
+    _describe(data, manifest, settings.views + 1, dry_run=dry_run)
     if not dry_run:
-        click.echo(f"Stored: {format_size(sum(shard.size_bytes for shard in manifest.shards))} in {data}")
         return
     cost = cost_of(data, request, manifest)
     click.echo(f"To do:  {cost.scenes:,} scenes")
@@ -144,3 +152,22 @@ def main(
     for name in reversed(cost.seconds):
         click.echo(f"Time:   {cost.describe_time(name)} with --engine {name}")
     cost.require_room(data)
+
+
+def _draw_shapes(data: Path, seed: int, *, dry_run: bool, overwrite: bool) -> None:
+    usable = ("data", "preset", "seed", "workers", "dry_run", "overwrite")
+    refuse_options("--preset shapes draws a fixed number of 30x30 PNG images, with no engine or camera", but=usable)
+    from mrt_bench.shapes.build import build_scenes, planned_manifest
+
+    manifest = (planned_manifest if dry_run else build_scenes)(data, seed, overwrite=overwrite)
+    _describe(data, manifest, 1, dry_run=dry_run)
+
+
+def _describe(data: Path, manifest: "Manifest", views: int, *, dry_run: bool) -> None:
+    total = sum(manifest.scene_counts.values())
+    splits = ", ".join(f"{count:,} {split}" for split, count in manifest.scene_counts.items())
+    size = "x".join(map(str, manifest.resolution_px or ()))
+    click.echo(f"Scenes: {total:,} ({splits})")
+    click.echo(f"Images: {total * views:,} of {size}, {views} for each scene")
+    if not dry_run:
+        click.echo(f"Stored: {format_size(sum(shard.size_bytes for shard in manifest.shards))} in {data}")

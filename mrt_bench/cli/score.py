@@ -73,5 +73,5 @@ def main(
     if as_json:
         click.echo(json.dumps(score.to_dict(), indent=2))
     else:
-        shown = ("overall", "type", "relations", "angle", "occlusion", *(("family",) if by_family else ()))
+        shown = ("overall", "type", "relations", "size", "angle", "occlusion", *(("family",) if by_family else ()))
         click.echo(score_text(score, str(against), shown=shown))

@@ -39,7 +39,9 @@ def build_questions(
 ) -> dict[str, int]:
     """Makes whichever questions the set lacks, and returns how many each split then has."""
     root = Path(root)
-    preset = PRESETS.get(read_manifest(root).preset or "")
+    manifest = read_manifest(root)
+    manifest.require_clevr(root, "making questions from templates")
+    preset = PRESETS.get(manifest.preset or "")
     policy = policy or (preset.policy if preset else "paper")
     if policy not in POLICIES or min(per_scene, test_per_scene) < 1:
         raise UserError(f"the policy must be {' or '.join(POLICIES)}, and each scene needs at least one question.")

@@ -18,6 +18,8 @@ MAX_MANIFEST_BYTES = 256 * 2**20
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Kind = Literal["scenes", "questions"]
+Task = Literal["clevr", "shapes", "vqa"]  # "clevr" is any set of 3D scenes, CLEVR-MRT or plain
+TASK_TITLES: dict[Task, str] = {"clevr": "CLEVR-MRT", "shapes": "SHAPES", "vqa": "VQA"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def shard_file(kind: str, split: str, start: int, stop: int) -> str:
 
 @dataclass(frozen=True)
 class QuestionSettings:
-    policy: str  # "paper", "strict" or "imported"
+    policy: str  # "paper", "strict", "shapes" or "imported"
     seed: int = 0
     per_scene: int = 0
     test_per_scene: int = 0
@@ -59,7 +61,7 @@ class Manifest:
     scene_counts: dict[str, Count]  # per split, once the set is finished
     resolution_px: tuple[int, int] | None  # None for an import without images
     marker: bool
-    # These three are None for an imported set.
+    # These three are None for an imported set, and the last two for any without 3D scenes.
     preset: str | None = None
     scene_settings: SceneSettings | None = None
     render_settings: RenderSettings | None = None
@@ -68,6 +70,16 @@ class Manifest:
     source_info: dict[str, str] = field(default_factory=dict)  # an imported set's licence and credit
     source_sha256: dict[str, str] = field(default_factory=dict)  # of an import's scenes and questions, to mend it by
     shards: list[Shard] = field(default_factory=list)
+    task: Task = "clevr"
+    task_seed: int | None = None  # of a generated set that has no `scene_settings` to hold it
+
+    def require_clevr(self, root: Path, work: str) -> None:
+        """For `work` that rests on 3D scenes, cameras or CLEVR's answers."""
+        if self.task != "clevr":
+            raise UserError(
+                f"{work} is for CLEVR and CLEVR-MRT sets, and {root} holds {TASK_TITLES[self.task]}: "
+                "use another data set, or use this one with mrt-score, mrt-view, mrt-baseline or mrt_bench.load."
+            )
 
     def shards_of(self, kind: Kind, split: str) -> list[Shard]:
         return sorted((s for s in self.shards if s.kind == kind and s.split == split), key=lambda s: s.start)

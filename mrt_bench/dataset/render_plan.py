@@ -53,22 +53,27 @@ def planned_manifest(root: Path, request: RenderRequest) -> Manifest:
     stored = read_manifest(root)
     if not stored.shards and stored.scene_settings:
         return wanted  # the last run made nothing, so other settings lose nothing
+    if not stored.preset:
+        raise other_settings_error(root, None)
     if differences := _differences(stored, wanted):
-        raise UserError(
-            f"{root} holds a data set with other settings ({differences}): give the same settings to extend it, "
-            "another --data folder for a new set, or --overwrite to delete it."
-        )
+        raise other_settings_error(root, differences)
     # A lower count ends an unfinished set early, but never takes away scenes that exist.
     made = {split: max((shard.stop for shard in stored.shards if shard.split == split), default=0) for split in SPLITS}
     return replace(stored, scene_counts={split: max(request.scene_counts[split], made[split]) for split in SPLITS})
 
 
+def other_settings_error(root: Path, differences: str | None) -> UserError:
+    """`differences` is None for an imported set."""
+    return UserError(
+        f"{root} holds a data set with other settings ({differences or 'it was imported'}): give the same settings "
+        "to extend it, another --data folder for a new set, or --overwrite to delete it."
+    )
+
+
 def _differences(stored: Manifest, wanted: Manifest) -> str:
-    if not (stored.scene_settings and stored.render_settings):
-        return "it was imported"
     if stored.preset != wanted.preset:
         return f"--preset {stored.preset}, not {wanted.preset}"
-    assert wanted.scene_settings and wanted.render_settings
+    assert stored.scene_settings and stored.render_settings and wanted.scene_settings and wanted.render_settings
     old = asdict(stored.scene_settings) | asdict(stored.render_settings)
     new = asdict(wanted.scene_settings) | asdict(wanted.render_settings)
     return "; ".join(

@@ -56,7 +56,7 @@ class Store:
         wanted = sum(self.manifest.scene_counts.values())
         have = sum(self.manifest.scenes_covered("scenes", split) for split in SPLITS)
         if have < wanted:
-            command = "mrt-render" if self.manifest.scene_settings else "mrt-import"
+            command = "mrt-render" if self.manifest.preset else "mrt-import"
             raise UserError(
                 f"the data set in {self.root} is unfinished ({have:,} of {wanted:,} scenes): "
                 f"run the same {command} command again to finish it."

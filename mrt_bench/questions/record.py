@@ -45,7 +45,9 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     hidden_objects: int | None = None  # how many of the scene's objects `view` all but hides
     # Of an imported question, where they are not its position here. Predictions made on the source may go by either.
     source_position: int | None = None  # in its file
-    source_index: int | None = None  # its `question_index`
+    source_index: int | None = None  # its `question_index`, or VQA's `question_id`
+    layout_size: int | None = None  # in SHAPES: how many modules its program has
+    human_answers: tuple[str, ...] = ()  # in VQA: what each person said; `answer` is their consensus
 
 
 def scene_digest(scene: Scene) -> bytes:

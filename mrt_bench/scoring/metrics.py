@@ -78,6 +78,7 @@ def measure(outcomes: Outcomes, split: str, majority_answer: str | None, against
         unparsed_examples=_unparsed_examples(outcomes),
         by_type=groups.by(attrgetter("question_type")),
         by_relations=groups.by(attrgetter("relation_count")),
+        by_size=groups.by(attrgetter("layout_size")),
         by_angle=groups.by(lambda q: None if q.angle_deg is None else angle_sector_deg(q.angle_deg)),
         by_occlusion=groups.by(
             lambda q: None if q.hidden_objects is None else min(q.hidden_objects, MOST_HIDDEN),

@@ -94,6 +94,7 @@ class Score(Accuracy):
     unparsed_examples: list[Unparsed] = field(repr=False)
     by_type: dict[str, Accuracy] = field(repr=False)
     by_relations: dict[str, Accuracy] = field(repr=False)
+    by_size: dict[str, Accuracy] = field(repr=False)  # in SHAPES, keyed by the number of modules in the layout
     by_angle: dict[str, Accuracy] = field(repr=False)  # keyed by the middle of each sector, in degrees
     by_occlusion: dict[str, Accuracy] = field(repr=False)  # keyed by how many objects the view hides
     by_family: dict[str, Accuracy] = field(repr=False)

@@ -7,7 +7,7 @@ from mrt_bench.scoring.wording import breakdowns, counted, findings, percent, sp
 _HEADINGS = ("Count", "Accuracy", "95% interval", "Majority", "Camera-blind")
 
 
-def score_text(score: Score, other_name: str = "", *, shown: tuple[str, ...] = ("overall", "type")) -> str:
+def score_text(score: Score, other_name: str = "", *, shown: tuple[str, ...] = ("overall", "type", "size")) -> str:
     """`shown` names the breakdowns to include."""
     subset = " (a subset)" if score.run and score.run.subset else ""
     lines = [

@@ -38,6 +38,7 @@ def breakdowns(score: Score) -> dict[str, Breakdown]:
         ),
         "type": Breakdown("Question type", {name.replace("_", " "): group for name, group in score.by_type.items()}),
         "relations": Breakdown("Relations", score.by_relations, "How many spatial relations the question holds."),
+        "size": Breakdown("Layout size", score.by_size, "How many modules the question's layout has."),
         "angle": Breakdown(
             "Angle from canonical",
             {angle_label(int(middle)): group for middle, group in score.by_angle.items()},
@@ -46,6 +47,8 @@ def breakdowns(score: Score) -> dict[str, Breakdown]:
         "occlusion": Breakdown("Hidden objects", score.by_occlusion, "How many objects the given view all but hides."),
         "family": Breakdown("Family", score.by_family),
     }
+    if score.by_size:  # the others would repeat its groups
+        every = {key: every[key] for key in ("overall", "size")}
     return {key: breakdown for key, breakdown in every.items() if breakdown.groups}
 
 
