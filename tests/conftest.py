@@ -5,6 +5,7 @@ import shutil
 import pytest
 from commands import SMALL, run
 from hypothesis import settings
+from vqa_files import write_vqa
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -53,6 +54,14 @@ def shapes_set(tmp_path_factory):
     run("mrt-render", "--data", root, "--preset", "shapes")
     run("mrt-questions", "--data", root)
     return root
+
+
+@pytest.fixture(scope="session")
+def vqa_set(tmp_path_factory):
+    """40 train, 8 val and 8 test images with four answered questions each. The files lie in `../source`."""
+    folder = tmp_path_factory.mktemp("vqa")
+    run("mrt-import", write_vqa(folder / "source"), "--data", folder / "data")
+    return folder / "data"
 
 
 @pytest.fixture

@@ -65,6 +65,7 @@ class _Outcome:
 def audit(root: Path, *, sample: int, seed: int = 0, split: str | None = None, job_map: JobMap = map) -> Audit:
     """Checks everything but the pixels, which it checks in `sample` scenes drawn from `seed`."""
     store = Store(root)
+    store.manifest.require_clevr(root, "mrt-audit")
     store.require_finished(questions=store.manifest.question_settings is not None)
     findings, floor, shortcuts = Findings(), FloorTest(), ShortcutCounts(split)
     sound = _sound_shards(store, findings, job_map)

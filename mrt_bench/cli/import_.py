@@ -36,9 +36,10 @@ def main(
     image_dir: Path | None,
     no_images: bool,
 ) -> None:
-    """Copy CLEVR, its generator's output, the published CLEVR-MRT or an export into a data set.
+    """Copy CLEVR, its generator's output, the published CLEVR-MRT, VQA or an export into a data set.
 
-    SOURCE is a folder or a scenes file, and is never changed. Run the same command again to finish or mend an import.
+    SOURCE is a folder, a scenes file or a VQA questions file, and is never changed. Run the same command again to
+    finish or mend an import.
     """
     if image_dir and no_images:
         raise click.UsageError("--images and --no-images contradict each other: give one of them.")

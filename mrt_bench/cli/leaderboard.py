@@ -50,6 +50,7 @@ def add(file: Path, data: Path, board: Path, answer_field: str | None, overwrite
     if not file.is_file():  # a pipe could not be read again for its checksum
         raise UserError(f"{file} is not a file: give the path of a prediction file.")
     store = Store(data)
+    store.manifest.require_clevr(data, "the leaderboard")
     if not store.scene_count("test"):
         raise UserError(f"{data} has no test split, which is what the leaderboard ranks: use a set that has one.")
     scorer = Scorer(store, "test")

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from mrt_bench.errors import UserError
 from mrt_bench.questions.record import ANSWERS, Question
@@ -109,10 +110,17 @@ class ViewItem(_Batchable):
             )
         return self.image
 
+    def batch_image(self) -> NDArray[np.uint8]:
+        """At the set's resolution, which photos of many sizes need if they are to be stacked."""
+        image = self.require_image()
+        if not self.resolution_px or image.shape[1::-1] == self.resolution_px:
+            return image
+        return np.array(Image.fromarray(image).resize(self.resolution_px, Image.Resampling.BILINEAR))
+
     def _fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"scene_index": self.scene.index, "view": self.view}
         if self.resolution_px:
-            fields["image"] = ViewItem.require_image
+            fields["image"] = ViewItem.batch_image
         if self.camera:
             fields["camera"] = np.array(self.camera, np.float32)
         return fields
@@ -191,11 +199,11 @@ class SceneItem(_Batchable):
         return fields
 
     def _images(self) -> NDArray[np.uint8]:
-        return np.stack([view.require_image() for view in self.views])
+        return np.stack([view.batch_image() for view in self.views])
 
     def _canonical_image(self) -> NDArray[np.uint8]:
         assert self.canonical
-        return self.canonical.require_image()
+        return self.canonical.batch_image()
 
     def __repr__(self) -> str:
         counts = f"{len(self.views)} views, {len(self.questions)} questions"

@@ -59,7 +59,7 @@ class QuestionSettings:
 class Manifest:
     format_version: int
     scene_counts: dict[str, Count]  # per split, once the set is finished
-    resolution_px: tuple[int, int] | None  # None for an import without images
+    resolution_px: tuple[int, int] | None  # None for an import without images. Photos are resized to it in batches
     marker: bool
     # These three are None for an imported set, and the last two for any without 3D scenes.
     preset: str | None = None

@@ -6,6 +6,7 @@ removed. Whatever the manifest does not list is left over from a kill, and is sw
 
 import hashlib
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ from mrt_bench.questions.record import Question
 LOCK_NAME = ".lock"
 SHARD_SCENES = 100
 SHARD_IMAGE_BYTES = 128 * 2**20  # a shard is held in memory while it fills, so large images end it early
+UNSAVED_SHARE = 0.02  # of the shards; see `StoreWriter.saving_sparingly`
 
 _SHARD_NAME = re.compile(rf"(train|val|test)-\d+-\d+\.h5({re.escape(PARTIAL_SUFFIX)})?")
 
@@ -52,12 +54,26 @@ class StoreWriter:
     def __init__(self, root: Path, manifest: Manifest | None = None) -> None:
         self.root = root
         self.manifest = manifest or read_manifest(root)
+        self.manifest.shards.sort(key=_place)
+        self._unsaved, self._unsaved_share = 0, 0.0
         if manifest:
             self.save()
         self.sweep()
 
     def save(self) -> None:
         write_manifest(self.root, self.manifest)
+        self._unsaved = 0
+
+    @contextmanager
+    def saving_sparingly(self) -> Iterator[None]:
+        """Saving the manifest after every shard takes quadratic time. In this block, a kill may lose the last few."""
+        self._unsaved_share = UNSAVED_SHARE
+        try:
+            yield
+        finally:
+            self._unsaved_share = 0.0
+            if self._unsaved:
+                self.save()
 
     def reader(self) -> Store:
         """Of the shards that are listed now."""
@@ -129,10 +145,13 @@ class StoreWriter:
             file.write(content)
         digest = hashlib.sha256(content).hexdigest()
         shard = Shard(kind, split, start, stop, entries, len(content), digest, dict(answer_counts or {}))  # type: ignore[arg-type]
-        by_place = {_place(listed): listed for listed in self.manifest.shards}
-        replaced = by_place.get(_place(shard))
-        self.manifest.shards = sorted({**by_place, _place(shard): shard}.values(), key=_place)
-        self.save()
+        shards = self.manifest.shards
+        at = bisect_left(shards, _place(shard), key=_place)
+        replaced = shards.pop(at) if at < len(shards) and _place(shards[at]) == _place(shard) else None
+        shards.insert(at, shard)
+        self._unsaved += 1
+        if replaced or self._unsaved > self._unsaved_share * len(shards):
+            self.save()
         if replaced and replaced.file != shard.file:
             (self.root / replaced.file).unlink(missing_ok=True)
 

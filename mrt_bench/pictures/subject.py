@@ -1,6 +1,7 @@
 """What the viewer shows, and the words that go with it in both the sheet and the page."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from mrt_bench.dataset.store import SceneRecord, Store
@@ -23,6 +24,12 @@ class Subject:
     questions: list[Question]
     given_view: str | None = None
 
+    @property
+    def is_flat(self) -> bool:
+        """Just one picture, of which no geometry is known."""
+        scene = self.record.scene
+        return len(scene.views) == 1 and not scene.cameras and scene.canonical_azimuth_deg is None
+
     def views(self) -> list[tuple[View, bytes]]:
         """With their images: the canonical view, the given one, then the rest by their angle."""
         scene = self.record.scene
@@ -35,6 +42,8 @@ class Subject:
         return sorted(zip(scene.views, self.record.images, strict=True), key=order)
 
     def caption(self, view: View) -> str:
+        if self.is_flat:
+            return "Image given"
         if view.name == CANONICAL_VIEW:
             return f"{view.name}: canonical view"
         angle_deg = self.record.scene.angle_from_canonical_deg(view)
@@ -76,6 +85,9 @@ def question_facts(question: Question) -> str:
         facts.append("rotation-critical")
     if question.egocentric_answer not in (None, question.answer):
         facts.append(f"egocentric answer: {question.egocentric_answer}")
+    if question.human_answers:
+        said = ", ".join(f"{answer} ({count})" for answer, count in Counter(question.human_answers).most_common())
+        facts.append(f"VQA id {question.source_index}, answered: {said}")
     return ", ".join(filter(None, facts))
 
 

@@ -24,6 +24,7 @@ from mrt_bench.scenes.scene import CANONICAL_VIEW
 
 COLUMNS = 5
 TILE_PX = (320, 240)
+CRISP_UP_TO_PX = 32  # smoothing would leave only a blur of a smaller image
 GAP_PX = 12
 CAPTION_PX = 24
 TITLE_PX = 52
@@ -62,7 +63,9 @@ def contact_sheet(subject: Subject) -> bytes:
         x, y = GAP_PX + cell % COLUMNS * step_x, TITLE_PX + cell // COLUMNS * step_y
         box = (x, y, x + TILE_PX[0] - 1, y + TILE_PX[1] - 1)
         if content:
-            sheet.paste(ImageOps.pad(Image.fromarray(decode_image(content)), TILE_PX, color=PAPER), (x, y))
+            image = Image.fromarray(decode_image(content))
+            method = Image.Resampling.NEAREST if max(image.size) <= CRISP_UP_TO_PX else Image.Resampling.BICUBIC
+            sheet.paste(ImageOps.pad(image, TILE_PX, method, PAPER), (x, y))
         else:
             draw.rectangle(box, PAPER)
             draw.text((x + TILE_PX[0] / 2, y + TILE_PX[1] / 2), "no image", FAINT, font(16), "mm")

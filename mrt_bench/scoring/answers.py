@@ -1,10 +1,11 @@
 """From what a model wrote to an answer in the data set's spelling, without guessing."""
 
 import re
+from typing import Any
 
 from mrt_bench.scenes.objects import ATTRIBUTES
 
-_NUMBER_WORDS = (
+NUMBER_WORDS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
     *("eleven", "twelve"),  # never right, but plain to read
 )
@@ -21,7 +22,7 @@ _SYNONYMS = {
 _ATTRIBUTE_WORDS = {value: value for values in ATTRIBUTES.values() for value in values} | _SYNONYMS
 WORDS = {
     **_ATTRIBUTE_WORDS,
-    **{word: str(number) for number, word in enumerate(_NUMBER_WORDS)},
+    **{word: str(number) for number, word in enumerate(NUMBER_WORDS)},
     **{"none": "0", "yes": "yes", "true": "yes", "no": "no", "false": "no"},
 }
 
@@ -44,16 +45,19 @@ def normalise_answer(raw: object) -> str | None:
     A longer reply is read only if it ends in a marked answer: `<answer>cube</answer>`, `Answer: cube` or
     `\\boxed{cube}`. A whole number that no question has as its answer, such as 25, is read, and is wrong.
     """
-    if not isinstance(raw, str):
-        if getattr(raw, "ndim", None) == 0:  # a NumPy or torch scalar
-            raw = raw.item()  # type: ignore[attr-defined]
-        if not isinstance(raw, str) and not (isinstance(raw, int | float) and 0 <= raw < 1e9):
-            return None
+    raw = plain_scalar(raw)
+    if not isinstance(raw, str) and not (isinstance(raw, int | float) and 0 <= raw < 1e9):
+        return None
     text = str(raw)
     reply = (text if text.isascii() else text.translate(_FULL_WIDTH)).lower().rpartition("</think>")[2]
     if "<think>" in reply:  # cut off while it was reasoning
         return None
     return _bare(reply) or _marked(reply)
+
+
+def plain_scalar(raw: Any) -> object:
+    """Python's own value for a NumPy or torch scalar."""
+    return raw.item() if getattr(raw, "ndim", None) == 0 else raw
 
 
 def _bare(text: str) -> str | None:

@@ -10,7 +10,7 @@ Interval = tuple[float, float]
 
 
 def scene_bootstrap(values: NDArray[np.generic], scenes: NDArray[np.int64]) -> Interval | None:
-    """The 95% percentile interval of the mean of whole-number `values`. None for one scene, which shows no spread."""
+    """The 95% percentile interval of the mean of `values`. None for one scene, which shows no spread."""
     sizes = np.bincount(scenes)
     sums = np.bincount(scenes, values.astype(np.float64))[sizes > 0]
     sizes = sizes[sizes > 0]
@@ -18,8 +18,7 @@ def scene_bootstrap(values: NDArray[np.generic], scenes: NDArray[np.int64]) -> I
         return None
     # Scenes with the same sum and size are interchangeable, and there are few such kinds. Drawing how many of each
     # kind a resample holds gives the same distribution as drawing scenes, at a cost that does not grow with them.
-    base = 2 * int(sizes.max()) + 1
-    _, first, counts = np.unique(sums * base + sizes, return_index=True, return_counts=True)
+    _, first, counts = np.unique(sums.round(9) + 1j * sizes, return_index=True, return_counts=True)
     draws = np.random.default_rng(SEED).multinomial(len(sizes), counts / len(sizes), RESAMPLES)
     low, high = np.quantile((draws @ sums[first]) / (draws @ sizes[first]), (0.025, 0.975))
     return float(low), float(high)

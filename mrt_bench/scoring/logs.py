@@ -71,7 +71,7 @@ def log_outcomes(log: Log, questions: Sequence[Question], store: Store, split: s
         seed = log.subset_seed
         is_seeded = seed is not None and asked == balanced_subset(questions, len(asked), seed)
         run = replace(run, subset=Subset(len(questions), seed if is_seeded else None))
-    return Outcomes(asked, match(log.answered, asked, store, split), run)
+    return Outcomes(asked, match(log.answered, asked, store, split), run, store.manifest.task)
 
 
 def on_same_questions(other: Outcomes, ours: Outcomes) -> Outcomes:
@@ -83,7 +83,7 @@ def on_same_questions(other: Outcomes, ours: Outcomes) -> Outcomes:
         raise UserError("the other log's subset lacks some of these questions: swap the two files, or use one subset.")
     theirs = (positions[question.question_id] for question in ours.questions)
     fixed = {position: other.replies.fixed[old] for position, old in enumerate(theirs) if old in other.replies.fixed}
-    return Outcomes(ours.questions, Replies(fixed, {}), other.run)
+    return Outcomes(ours.questions, Replies(fixed, {}), other.run, other.task)
 
 
 class _TaskMetadata(msgspec.Struct):

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from mrt_bench.dataset.manifest import Manifest
-from mrt_bench.scoring.answers import normalise_answer
+from mrt_bench.scoring.marking import MARKINGS
 
 
 def majority_answer(manifest: Manifest) -> str | None:
@@ -13,5 +13,5 @@ def majority_answer(manifest: Manifest) -> str | None:
         counts.update(shard.answer_counts)
     by_answer: Counter[str] = Counter()
     for spelling, count in counts.items():  # an imported set may have several for one answer
-        by_answer[normalise_answer(spelling) or spelling] += count
+        by_answer[MARKINGS[manifest.task].normalise(spelling) or spelling] += count
     return max(sorted(by_answer), key=by_answer.__getitem__, default=None)

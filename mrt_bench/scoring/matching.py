@@ -123,7 +123,10 @@ def _why_unknown(given: object, row: int, questions: Sequence[Question], split: 
     if _POSITION.fullmatch(text):
         if numbered:
             if any(question.source_index is not None for question in questions):
-                return f"{quoted(given)} is no position or question_index that a {split} question was imported with."
+                return (
+                    f"{quoted(given)} is no position or question_index that a {split} question was imported with, "
+                    "nor its question_id: check --split and --data."
+                )
             return f"{quoted(given)} is no position in the {split} split: those run from 0 to {len(questions) - 1}."
         return f"{quoted(given)} is a number: use ids such as {questions[0].question_id}, or call it question_index."
     return f"{quoted(given)} is not a question's id: use ids such as {questions[0].question_id}."

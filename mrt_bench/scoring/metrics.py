@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mrt_bench.dataset.manifest import Task
 from mrt_bench.questions.record import Question
-from mrt_bench.scoring.answers import normalise_answer
 from mrt_bench.scoring.bootstrap import scene_bootstrap
+from mrt_bench.scoring.marking import MARKINGS
 from mrt_bench.scoring.matching import Replies
 from mrt_bench.scoring.predictions import quoted
 from mrt_bench.scoring.results import Accuracy, Comparison, Consistency, EgocentricErrors, Run, Score, Unparsed
@@ -39,10 +40,13 @@ def angle_sector_deg(angle_deg: float) -> int:
 class Outcomes:
     """How each question was answered on its fixed view."""
 
-    def __init__(self, questions: Sequence[Question], replies: Replies, run: Run | None = None) -> None:
-        self.questions, self.replies, self.run = questions, replies, run
-        normalise_text = cache(normalise_answer)
-        self.normalise = lambda raw: normalise_text(raw) if isinstance(raw, str) else normalise_answer(raw)
+    def __init__(
+        self, questions: Sequence[Question], replies: Replies, run: Run | None = None, task: Task = "clevr"
+    ) -> None:
+        self.questions, self.replies, self.run, self.task = questions, replies, run, task
+        normalise = MARKINGS[task].normalise
+        normalise_text = cache(normalise)
+        self.normalise = lambda raw: normalise_text(raw) if isinstance(raw, str) else normalise(raw)
         self.answers: list[str | None] = [None] * len(questions)
         for position, raw in replies.fixed.items():
             self.answers[position] = self.normalise(raw)
@@ -50,7 +54,12 @@ class Outcomes:
         self.missing[list(replies.fixed)] = False
         self.readable = np.array([answer is not None for answer in self.answers])
         self.unparsed = ~self.readable & ~self.missing
-        self.correct = self.agree_with("answer")
+        self.credit = self.credit_for(self.answers)
+        self.correct = self.credit == 1
+
+    def credit_for(self, answers: Sequence[str | None]) -> NDArray[np.float64]:
+        credit, pairs = MARKINGS[self.task].credit, zip(self.questions, answers, strict=True)
+        return np.array([0 if answer is None else credit(question, answer) for question, answer in pairs], np.float64)
 
     def agree_with(self, field: str) -> Flags:
         others = map(attrgetter(field), self.questions)
@@ -65,6 +74,7 @@ def measure(outcomes: Outcomes, split: str, majority_answer: str | None, against
         **vars(groups.accuracy(np.arange(len(questions)))),
         missing=int(outcomes.missing.sum()),
         unparsed=int(outcomes.unparsed.sum()),
+        task=outcomes.task,
         split=split,
         scenes=len(np.unique(groups.scenes)),
         fingerprint=fingerprint(questions),
@@ -93,9 +103,9 @@ class _Groups:
 
     def __init__(self, outcomes: Outcomes, majority_answer: str | None) -> None:
         self.questions = questions = outcomes.questions
-        self.correct = outcomes.correct
+        self.credit = outcomes.credit
         self.scenes = np.array([question.scene_index for question in questions], np.int64)
-        self.majority = np.array([question.answer == majority_answer for question in questions])
+        self.majority = outcomes.credit_for([majority_answer] * len(questions))
         self.majority_known = np.full(len(questions), majority_answer is not None)
         self.blind = np.array([question.blind_answer == question.answer for question in questions])
         self.blind_known = np.array([question.rotation_critical is not None for question in questions])
@@ -104,15 +114,16 @@ class _Groups:
         self.egocentric_known = self.blind_known & np.array([question.angle_deg is not None for question in questions])
 
     def accuracy(self, members: NDArray[np.int64]) -> Accuracy:
-        def share(right: Flags, known: Flags) -> float | None:
+        def share(right: NDArray[Any], known: Flags) -> float | None:
             return float(right[members].mean()) if known[members].all() else None
 
-        correct = self.correct[members]
+        credit = self.credit[members]
+        total = round(float(credit.sum()), 6)
         return Accuracy(
-            accuracy=float(correct.mean()),
-            interval=scene_bootstrap(correct, self.scenes[members]),
+            accuracy=float(credit.mean()),
+            interval=scene_bootstrap(credit, self.scenes[members]),
             questions=len(members),
-            correct=int(correct.sum()),
+            correct=int(total) if total.is_integer() else total,
             majority=share(self.majority, self.majority_known),
             camera_blind=share(self.blind, self.blind_known),
             egocentric=share(self.egocentric, self.egocentric_known),
@@ -152,9 +163,9 @@ def _consistency(outcomes: Outcomes) -> Consistency | None:
 
 
 def _comparison(ours: Outcomes, theirs: Outcomes, scenes: NDArray[np.int64]) -> Comparison:
-    gains = ours.correct.astype(np.int64) - theirs.correct
+    gains = ours.credit - theirs.credit
     return Comparison(
-        accuracy=float(theirs.correct.mean()),
+        accuracy=float(theirs.credit.mean()),
         missing=int(theirs.missing.sum()),
         unparsed=int(theirs.unparsed.sum()),
         difference=float(gains.mean()),

@@ -8,6 +8,7 @@ from itertools import chain, zip_longest
 import numpy as np
 from PIL import Image
 
+from mrt_bench.dataset.manifest import TASK_TITLES
 from mrt_bench.dataset.store import Store
 from mrt_bench.pictures.pages import render_page
 from mrt_bench.pictures.subject import question_facts
@@ -29,6 +30,7 @@ PLOT_RADIUS = 100
 class Mistake:
     question: Question
     answer: str
+    credit: float
     given_image: bytes
     canonical_image: bytes
     map: Image.Image | None
@@ -42,11 +44,14 @@ def report_page(score: Score, outcomes: Outcomes, store: Store, name: str, other
         stamp=STAMP,
         name=name,
         score=score,
+        title=TASK_TITLES[score.task],
+        has_cameras=score.task == "clevr",
         findings=wording.findings(score, other_name),
         breakdowns=wording.breakdowns(score),
         spokes={angle: wording.angle_label(angle) for angle in range(SECTOR_DEG - 180, 181, SECTOR_DEG)},
         polar=polar_point,
         mistakes=list(_mistakes(outcomes, store, score.split)),
+        mistake_count=int((~outcomes.correct & ~outcomes.missing).sum()),
         map_key=MAP_KEY,
     )
 
@@ -73,6 +78,7 @@ def _mistakes(outcomes: Outcomes, store: Store, split: str) -> Iterator[Mistake]
         yield Mistake(
             question,
             outcomes.answers[position] or f"{quoted(outcomes.replies.fixed[position])} (unparsed)",
+            outcomes.credit[position],
             images[question.view],
             images.get(CANONICAL_VIEW, b""),
             top_down_map(scene, question.view, height_px=300, detailed=False),

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from mrt_bench.dataset.manifest import Task
 from mrt_bench.scoring.bootstrap import Interval
 
 
@@ -15,7 +16,7 @@ class Accuracy:
     accuracy: float
     interval: Interval | None  # 95%, from a bootstrap over scenes
     questions: int
-    correct: int
+    correct: float  # whole, except where answers earn partial credit, as in VQA
     majority: float | None  # always the train split's commonest answer
     camera_blind: float | None  # knows the scene, but not the canonical direction
     egocentric: float | None  # answers in the frame of the view shown
@@ -48,7 +49,7 @@ class Comparison:
     unparsed: int
     difference: float  # ours minus theirs
     interval: Interval | None
-    only_this_correct: int
+    only_this_correct: int  # or, with partial credit, the questions on which this earns more
     only_other_correct: int
 
 
@@ -81,6 +82,7 @@ class Run:
 class Score(Accuracy):
     missing: int  # questions with no answer on their fixed view; they count as wrong
     unparsed: int  # answers that could not be read; they count as wrong
+    task: Task
     split: str
     scenes: int
     fingerprint: str  # of the questions

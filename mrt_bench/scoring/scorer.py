@@ -14,6 +14,7 @@ from mrt_bench.scenes.scene import SPLITS
 from mrt_bench.scoring.answers import normalise_answer
 from mrt_bench.scoring.logs import log_outcomes, on_same_questions, read_log
 from mrt_bench.scoring.majority import majority_answer
+from mrt_bench.scoring.marking import EXACT, MARKINGS
 from mrt_bench.scoring.matching import match
 from mrt_bench.scoring.metrics import Outcomes, measure
 from mrt_bench.scoring.predictions import PredictionError, from_data, quoted
@@ -75,8 +76,10 @@ class Scorer:
                 f"{store.root} hides the answers of its {split} split, so predictions cannot be scored here: "
                 "send them to whoever holds the answers."
             )
-        usual = set(ANSWERS)
-        self.questions = [question if question.answer in usual else _respelt(question) for question in questions]
+        if MARKINGS[store.manifest.task] is EXACT:
+            usual = set(ANSWERS)
+            questions = [question if question.answer in usual else _respelt(question) for question in questions]
+        self.questions = questions
 
     def outcomes(self, source: Source, answer_field: str | None = None) -> Outcomes:
         path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
@@ -87,7 +90,8 @@ class Scorer:
                 predictions = read_predictions(path, len(self.questions), answer_field)
             else:
                 predictions = from_data(source, answer_field)
-            return Outcomes(self.questions, match(predictions, self.questions, self.store, self.split))
+            replies = match(predictions, self.questions, self.store, self.split)
+            return Outcomes(self.questions, replies, task=self.store.manifest.task)
         except PredictionError as error:
             raise UserError(f"{path or 'the input'} {error}") from None
 

@@ -20,7 +20,8 @@ def score_text(score: Score, other_name: str = "", *, shown: tuple[str, ...] = (
         if key in shown:
             rows += [(), (breakdown.title, *(() if rows else _HEADINGS))]
             rows += [(f"  {printable(name)[:50]}", *_cells(group)) for name, group in breakdown.groups.items()]
-    widths = [max(len(row[column]) for row in rows if len(row) > column) for column in range(len(_HEADINGS) + 1)]
+    columns = 1 + len(_HEADINGS) - (score.task != "clevr")  # only 3D scenes have a camera to be blind to
+    widths = [max(len(row[column]) for row in rows if len(row) > column) for column in range(columns)]
     for row in rows:
         cells = [cell.rjust(width) for cell, width in zip(row[1:], widths[1:], strict=False)]
         lines.append("  ".join([row[0].ljust(widths[0]), *cells]).rstrip() if row else "")

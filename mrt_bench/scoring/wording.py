@@ -3,10 +3,14 @@
 from typing import NamedTuple
 
 from mrt_bench.scoring.bootstrap import Interval
+from mrt_bench.scoring.marking import CONSENSUS, MARKINGS
 from mrt_bench.scoring.metrics import SECTOR_DEG
 from mrt_bench.scoring.results import Accuracy, Score
 
 UNKNOWN = "n/a"
+_CRITICAL_NOTE = (
+    "A question is rotation-critical if no answer holds from more than half of the sides where it makes sense."
+)
 
 
 class Breakdown(NamedTuple):
@@ -23,7 +27,11 @@ def span(interval: Interval | None, sign: str = "") -> str:
     return UNKNOWN if interval is None else f"{100 * interval[0]:{sign}.1f} to {100 * interval[1]:{sign}.1f}"
 
 
-def counted(count: int, noun: str) -> str:
+def by_consensus(score: Score) -> bool:
+    return MARKINGS[score.task] is CONSENSUS
+
+
+def counted(count: float, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -34,9 +42,12 @@ def breakdowns(score: Score) -> dict[str, Breakdown]:
         "overall": Breakdown(
             "Questions",
             {"all": score, **critical},
-            "A question is rotation-critical if no answer holds from more than half of the sides where it makes sense.",
+            _CRITICAL_NOTE if critical else "",
         ),
-        "type": Breakdown("Question type", {name.replace("_", " "): group for name, group in score.by_type.items()}),
+        "type": Breakdown(
+            "Answer type" if by_consensus(score) else "Question type",
+            {name.replace("_", " "): group for name, group in score.by_type.items()},
+        ),
         "relations": Breakdown("Relations", score.by_relations, "How many spatial relations the question holds."),
         "size": Breakdown("Layout size", score.by_size, "How many modules the question's layout has."),
         "angle": Breakdown(
@@ -59,6 +70,8 @@ def angle_label(angle_deg: int) -> str:
 def findings(score: Score, other_name: str = "") -> list[str]:
     """The sentences that follow the headline."""
     lines = []
+    if by_consensus(score):
+        lines.append("Consensus accuracy: an answer earns 0.3 for each of ten people who gave it, and 1 from four on.")
     if run := score.run:
         model = f" of {run.model}" if run.model else ""
         control = f" This is the {run.control} control, not the task itself." if run.control else ""
@@ -84,9 +97,14 @@ def findings(score: Score, other_name: str = "") -> list[str]:
         )
     if other := score.against:
         gaps = f", {other.missing:,} missing, {other.unparsed:,} unparsed" if other.missing or other.unparsed else ""
+        ahead = (
+            "More credit here: {:,}; there: {:,}."
+            if by_consensus(score)
+            else "Right only here: {:,}; only there: {:,}."
+        )
         lines.append(
             f"Against {other_name} ({percent(other.accuracy)}{gaps}): {100 * other.difference:+.1f} points, "
-            f"95% interval {span(other.interval, '+')}. Right only here: {other.only_this_correct:,}; "
-            f"only there: {other.only_other_correct:,}."
+            f"95% interval {span(other.interval, '+')}. "
+            + ahead.format(other.only_this_correct, other.only_other_correct)
         )
     return lines

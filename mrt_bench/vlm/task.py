@@ -46,6 +46,7 @@ def mrt(
     try:
         _check_options(control, subset, seed)
         store = Store(Path(str(data or os.environ.get("MRT_DATA") or "mrt-data")).expanduser())
+        store.manifest.require_clevr(store.root, "this task")
         everything = scoring.Scorer(store, split).questions
         questions = balanced_subset(everything, subset, seed) if subset else everything
         samples = list(_samples(store, split, questions, control))

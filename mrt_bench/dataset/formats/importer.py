@@ -24,7 +24,16 @@ from mrt_bench.dataset.formats.destination import UNFINISHED_NAME
 from mrt_bench.dataset.formats.incoming import Found, ImageSource, our_split, to_scene
 from mrt_bench.dataset.formats.json_files import reading
 from mrt_bench.dataset.formats.read_json import JsonSource
-from mrt_bench.dataset.manifest import FORMAT_VERSION, MANIFEST_NAME, Kind, Manifest, QuestionSettings, read_manifest
+from mrt_bench.dataset.formats.read_vqa import VqaSource, vqa_question_files
+from mrt_bench.dataset.manifest import (
+    FORMAT_VERSION,
+    MANIFEST_NAME,
+    Kind,
+    Manifest,
+    QuestionSettings,
+    Task,
+    read_manifest,
+)
 from mrt_bench.dataset.store import SceneRecord
 from mrt_bench.dataset.writer import SHARD_SCENES, StoreWriter, locked, shard_is_full
 from mrt_bench.errors import UserError
@@ -34,12 +43,15 @@ from mrt_bench.questions.record import Question, question_id, scene_digest
 from mrt_bench.scenes.scene import SPLITS, Scene
 from mrt_bench.scenes.seeds import seeded
 
+PHOTO_SIDE_PX = 224  # what ImageNet backbones take
+
 _SOURCE_NUMBERS = ("source_position", "source_index")
 _SCENES_PER_NOTE = 10_000
 _QUESTION_ID = re.compile(rf"({'|'.join(SPLITS)})-[0-9]+-[0-9]+-[0-9a-f]+")
 
 
 class Source(Protocol):
+    task: Task
     home: Path
     abouts: list[About]
     notes: set[str]
@@ -79,7 +91,10 @@ def import_set(
         about = About.of_manifest(writer.manifest)
         fillers = {name: _SplitFiller(writer, name, wanted, about.making.resolution_px) for name in SPLITS}
         if not all(filler.is_complete() for filler in fillers.values()):
-            with progress("Importing", sum(wanted.scene_counts.values()), "scenes") as advance:
+            with (
+                progress("Importing", sum(wanted.scene_counts.values()), "scenes") as advance,
+                writer.saving_sparingly(),
+            ):
                 for arrival in _arrivals(source, split):
                     fillers[arrival.scene.split].add(arrival)
                     advance(1)
@@ -94,6 +109,8 @@ def _open_source(path: Path, question_files: Sequence[Path], *, images: bool, im
         raise UserError(f"the export in {path} is unfinished: run the mrt-export command again, with --overwrite.")
     if (path / MANIFEST_NAME).is_file() and any(path.glob("scenes/*.h5")):
         raise UserError(f"{path} is already a data set: name it with --data to use it, or copy the folder.")
+    if vqa_files := vqa_question_files(path, question_files):
+        return VqaSource(path, vqa_files, images=images, image_dir=image_dir)
     if any(path.glob("*/*.parquet")):
         from mrt_bench.dataset.formats.read_parquet import ParquetSource
 
@@ -118,14 +135,15 @@ def _arrivals(source: Source, forced_split: str | None) -> Iterator[_Arrival]:
             source.notes.add("The source names no train, val or test split, so it went to train; see --split.")
         with reading(found.where):
             scene, sightings = to_scene(found.given, split, counts[split])
-            questions = _placed(found.questions, scene, asked[split])
+            questions = _placed(found.questions, scene, asked[split], source.task)
         counts[split] += 1
         asked[split] += len(questions)
         yield _Arrival(scene, sightings, [found.images.get(view.name) for view in scene.views], questions)
 
 
-def _placed(questions: Sequence[Question], scene: Scene, first_position: int) -> list[Question]:
+def _placed(questions: Sequence[Question], scene: Scene, first_position: int, task: Task) -> list[Question]:
     """Each with its scene, a view and an id. It keeps the source's numbers only where they are not its position."""
+    numbers = ("source_position",) if task == "vqa" else _SOURCE_NUMBERS  # VQA's server asks for its ids
     names, digest, placed = [view.name for view in scene.views], scene_digest(scene), []
     fair = [view.name for view in scene.views if view.scorable] or names
     for number, question in enumerate(questions):
@@ -140,7 +158,7 @@ def _placed(questions: Sequence[Question], scene: Scene, first_position: int) ->
         else:
             # Without the answer: the scene may be public or empty, and then the id would let one try out answers.
             own_id = question_id(scene, digest, number, question.text, view, None)
-        same = {name: None for name in _SOURCE_NUMBERS if getattr(question, name) == first_position + number}
+        same = {name: None for name in numbers if getattr(question, name) == first_position + number}
         placed.append(msgspec.structs.replace(question, question_id=own_id, scene_index=scene.index, view=view, **same))
     return placed
 
@@ -188,13 +206,21 @@ def _survey(source: Source, forced_split: str | None) -> Manifest:
     return Manifest(
         FORMAT_VERSION,
         counts,
-        first_image and _image_size_px(first_image.name, first_image.read()),
+        first_image and _resolution_px(first_image, source.task),
         marker or any(about.making.marker for about in source.abouts),
         question_settings=QuestionSettings(IMPORTED_POLICY) if ids else None,
         versions={"mrt-bench": __version__},
         source_info=about.source_info(),
         source_sha256={kind: digest.hexdigest() for kind, digest in digests.items()},
+        task=source.task,
     )
+
+
+def _resolution_px(first_image: ImageSource, task: Task) -> tuple[int, int]:
+    """Photos keep their own sizes, so theirs is the size to which batches bring them."""
+    size_px = _image_size_px(first_image.name, first_image.read())
+    side_px = min(max(size_px), PHOTO_SIDE_PX)
+    return (side_px, side_px) if task == "vqa" else size_px
 
 
 def _image_size_px(name: str, content: bytes) -> tuple[int, int]:
@@ -292,7 +318,7 @@ class _SplitFiller:
     def _read(self, image: ImageSource) -> bytes:
         content = image.read()
         size_px = _image_size_px(image.name, content)
-        if size_px != self.writer.manifest.resolution_px:
+        if size_px != self.writer.manifest.resolution_px and self.wanted.task != "vqa":
             raise UserError(
                 "{} has {}x{} pixels, but the first image has {}x{}: give all images one size.".format(
                     image.name, *size_px, *self.writer.manifest.resolution_px or (0, 0)

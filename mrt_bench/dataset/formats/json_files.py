@@ -45,7 +45,9 @@ def reading(where: str | Path) -> Iterator[None]:
     try:
         yield
     except RecursionError:
-        raise UserError(f"{where} is nested too deeply to be CLEVR data: check that it is the right file.") from None
+        raise UserError(
+            f"{where} is nested too deeply to be a data set's file: check that it is the right file."
+        ) from None
     except (ValueError, msgspec.DecodeError) as error:
         raise UserError(f"{where} cannot be read ({str(error)[:300]}): correct it, or fetch the file again.") from None
 
@@ -63,14 +65,18 @@ class RecordFile(NamedTuple):
     records: list[msgspec.Raw]  # not yet parsed: views into the mapped file
 
 
-def read_records(path: Path, key: str) -> RecordFile:
-    """`key` is "scenes" or "questions"."""
+def mapped(path: Path, key: str) -> memoryview:
+    """The file's bytes, past any byte-order mark. `key` says what it should hold."""
     if not path.is_file() or not 0 < path.stat().st_size <= MAX_FILE_BYTES:
         raise UserError(f"{path} is empty, over {MAX_FILE_BYTES >> 30} GiB or not a plain file: name a {key} file.")
     with path.open("rb") as file:
         content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    if content[:3] == codecs.BOM_UTF8:
-        content = content[3:]
+    return content[3:] if content[:3] == codecs.BOM_UTF8 else content
+
+
+def read_records(path: Path, key: str) -> RecordFile:
+    """`key` is "scenes" or "questions"."""
+    content = mapped(path, key)
     with reading(path):
         try:
             outline: Any = msgspec.json.decode(content, type=_Outline | list[msgspec.Raw])

@@ -51,8 +51,8 @@ def find_parts(source: Path) -> list[Part]:
     scene_files = scene_files or _listing(source / "scenes", r".*\.json")  # the generator's, one for each scene
     if not scene_files and not question_files:
         raise UserError(
-            f"found no CLEVR data in {source}: name the folder that holds scenes/, train-val/ or a *scenes*.json "
-            "file, or name a scenes file."
+            f"found no CLEVR data in {source}, nor VQA's: name the folder that holds scenes/, train-val/, a "
+            "*scenes*.json file or VQA's *questions*.json files, or name a scenes file."
         )
     return [Part(source, scene_files, question_files)]
 
@@ -85,9 +85,9 @@ def validation_scene_ids(part: Part) -> set[str | None] | None:
 class ImageFinder:
     """Looks for the images that a file names, and only inside the source or the folder that the user named."""
 
-    def __init__(self, folder: Path, home: Path, image_dir: Path | None) -> None:
+    def __init__(self, folder: Path, home: Path, image_dir: Path | None, more_roots: Sequence[Path] = ()) -> None:
         self._home = home
-        self._roots = [root for root in (image_dir, folder / "images", folder) if root]
+        self._roots = [root for root in (image_dir, folder / "images", folder, *more_roots) if root]
         self._allowed = tuple(str(root.resolve()).rstrip(os.sep) + os.sep for root in (home, image_dir) if root)
         self._folders: dict[str | None, list[str]] = {}
 

@@ -22,6 +22,7 @@ class Entry:
 class Outgoing:
     def __init__(self, root: Path, *, images: bool, hide_answers: bool, licence: str | None) -> None:
         store = Store(root)
+        store.manifest.require_clevr(root, "mrt-export")
         self._root, self._manifest, self._hide = root, store.manifest, hide_answers
         store.require_finished(questions=store.manifest.question_settings is not None)
         self.has_images = images and store.manifest.resolution_px is not None

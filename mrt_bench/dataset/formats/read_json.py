@@ -11,6 +11,7 @@ from mrt_bench.dataset.formats.incoming import MAX_SCENE_VIEWS, VIEW_NAME, Found
 from mrt_bench.dataset.formats.json_files import read_records, reading
 from mrt_bench.dataset.formats.layouts import ImageFinder, Part, check_image_name, find_parts, validation_scene_ids
 from mrt_bench.dataset.formats.question_pool import QuestionPool, published_scene_id, scene_key
+from mrt_bench.dataset.manifest import Task
 from mrt_bench.errors import UserError
 from mrt_bench.scenes.scene import CANONICAL_VIEW
 
@@ -20,6 +21,8 @@ _decode_scene = msgspec.json.Decoder(SceneIn, strict=False).decode
 
 class JsonSource:
     """`abouts` and `notes` fill as `scenes` runs."""
+
+    task: Task = "clevr"
 
     def __init__(self, source: Path, question_files: Sequence[Path], *, images: bool, image_dir: Path | None) -> None:
         self.parts = find_parts(source)

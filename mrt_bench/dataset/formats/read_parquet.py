@@ -18,6 +18,7 @@ from mrt_bench.dataset.formats.outgoing import image_stem
 from mrt_bench.dataset.formats.question_pool import QuestionPool
 from mrt_bench.dataset.formats.read_json import no_such_scene
 from mrt_bench.dataset.formats.tables import IMAGE, JSON_COLUMNS, QUESTIONS, SCENES, VIEWS, Table, pa, pq
+from mrt_bench.dataset.manifest import Task
 from mrt_bench.errors import UserError
 from mrt_bench.scenes.scene import CANONICAL_VIEW, SPLITS
 
@@ -29,6 +30,8 @@ _FOLLOW_FROM_CAMERA = ("azimuth_deg", "elevation_deg", "intrinsics", "world_to_c
 
 class ParquetSource:
     """`abouts` and `notes` fill as `scenes` runs."""
+
+    task: Task = "clevr"
 
     def __init__(self, source: Path, question_files: Sequence[Path], *, images: bool) -> None:
         self.home = source
