@@ -20,6 +20,7 @@ from mrt_bench.progress import format_size, note, printable, progress
 from mrt_bench.render.images import decode_image
 
 CACHE_BATCH_PIXELS = 400_000
+MAX_KEPT_BYTES = 2**27
 
 
 class Batch(NamedTuple):
@@ -39,6 +40,7 @@ class BatchMaker:
     def __init__(self, examples: Examples, size_px: tuple[int, int] | None) -> None:
         self.examples, self.size_px = examples, size_px
         self._cache: tuple[Path, tuple[int, ...]] | None = None
+        self._kept: Tensor | None = None
 
     def __call__(self, selection: Selection) -> Batch:
         examples, (questions, views, view_of) = self.examples, selection
@@ -53,6 +55,8 @@ class BatchMaker:
         )
 
     def _images(self, views: Indices) -> Tensor | None:
+        if self._kept is not None:
+            return self._kept[views]
         if self._cache:
             path, shape = self._cache
             return torch.from_numpy(np.memmap(path, np.float16, "r", shape=shape)[views])
@@ -71,6 +75,13 @@ class BatchMaker:
                     "needs: import the set again with all of its images in place."
                 )
         return torch.from_numpy(stack).permute(0, 3, 1, 2)
+
+    def keep_pixels(self) -> None:
+        """In memory, if they are few. Decoding images as small as SHAPES' takes longer than learning from them."""
+        assert self.size_px
+        count = int(self.examples.view_starts[-1])
+        if count * 3 * self.size_px[0] * self.size_px[1] <= MAX_KEPT_BYTES:
+            self._kept = self.pixels(np.arange(count), required=False)
 
     def feature_shape(self, backbone: Backbone) -> tuple[int, ...]:
         return tuple(backbone(self.pixels(self.examples.fixed_views[:1]).to(backbone.mean.device)).shape[1:])
@@ -105,7 +116,7 @@ class BatchMaker:
 
 def centred(pixels: Tensor) -> Tensor:
     """From bytes to the range -1 to 1."""
-    return pixels / 127.5 - 1
+    return pixels.to(torch.float32, copy=True).div_(127.5).sub_(1)
 
 
 def seen(batch: Batch, backbone: Backbone | None) -> Batch:

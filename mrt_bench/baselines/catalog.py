@@ -38,6 +38,10 @@ def _trained(design: Design, published: str | None, summary: str) -> Baseline:
     return Baseline("mrt_bench.baselines.rows", "answers", summary, design, published, backbone=backbone)
 
 
+def _of_slides(summary: str, supervision: str = "answers", *, explains: bool = True) -> Baseline:
+    return Baseline("mrt_bench.baselines.modular.recipes", supervision, summary, explains=explains)
+
+
 BASELINES = {
     "majority": Baseline(
         "mrt_bench.baselines.majority",
@@ -84,5 +88,26 @@ BASELINES = {
         Design("film-3d", transform="rigid", encoder="contrastive"),
         "Contrastive ({pairs}), rigid transform",
         "film-3d-rigid on a contrastive encoder.",
+    ),
+    "cnn-bow": _of_slides("Pooled image features beside a bag of words.", explains=False),
+    "cnn-lstm": _of_slides("Pooled image features beside an LSTM.", explains=False),
+    "cnn-lstm-mcb": _of_slides("cnn-lstm with multimodal compact bilinear pooling.", explains=False),
+    "cnn-lstm-sa": _of_slides("cnn-lstm with stacked attention.", explains=False),
+    "nmn": _of_slides("A neural module network, on layouts that rules take from the text."),
+    "nmn-lstm": _of_slides("nmn with an LSTM on the question."),
+    "n2nmn-scratch": _of_slides("An end-to-end module network, whose layouts are found by policy search."),
+    "n2nmn-cloning": _of_slides("An end-to-end module network that copies expert layouts.", "programs"),
+    "n2nmn-search": _of_slides("n2nmn-cloning, and then policy search.", "programs"),
+    "scene-solver": Baseline(
+        "mrt_bench.baselines.solver.recipe",
+        "scene-labels",
+        "Detects the objects, parses the question and runs it. Not like for like with the paper's rows.",
+        backbone=False,
+        explains=True,
+        settings=(
+            *("image_width=320", "image_height=240", "stretch=true", "width=48"),
+            *("word_width=32", "text_width=64", "text_layers=1", "views_per_batch=16", "questions_per_view=2"),
+            *("pretraining_share=0.25", "validations=3", "val_questions=2000"),
+        ),
     ),
 }

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from mrt_bench.baselines.catalog import BASELINES
+from mrt_bench.baselines.defaults import departures
+from mrt_bench.dataset.manifest import Task
 from mrt_bench.errors import UserError
 
 Width = Annotated[int, msgspec.Meta(ge=1, le=8192)]
@@ -14,10 +16,12 @@ Side = Annotated[int, msgspec.Meta(ge=16, le=2048)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Rate = Annotated[float, msgspec.Meta(gt=0, le=1)]
 
+NO_BACKBONE = "none"
+
 
 class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # What a model is given
-    backbone: str
+    backbone: str  # or NO_BACKBONE, for pixels
     backbone_stride: Depth  # it is cut after its last layer of this stride
     image_width: Side
     image_height: Side
@@ -39,18 +43,32 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     volume_depth: Depth
     encoder_side: Side  # takes the place of the image's width and height for the contrastive encoder
     projector_blocks: Depth
+    max_answers: Annotated[int, msgspec.Meta(ge=1, le=10**6)] = 3000  # the train split's commonest
+    # Module networks and their baselines
+    stem_layers: Annotated[int, msgspec.Meta(ge=0, le=64)] = 1
+    stem_width: Width = 64
+    module_width: Width = 32
+    transform_size: Depth = 5  # of N2NMN's kernel
+    bearings: bool = True  # whether `transform` also finds the things that lie in a direction
+    layout_steps: Annotated[int, msgspec.Meta(ge=2, le=64)] = 9  # the most modules that the policy may write
+    dropout: Share = 0.0  # between the layers of the policy's LSTMs
+    entropy_weight: Share = 0.005
+    cloning_rate: Rate = 6e-3  # the learning rate before a policy search
+    sketch_width: Annotated[int, msgspec.Meta(ge=2, le=2**16)] = 512  # MCB's
     # Training
     views_per_batch: Annotated[int, msgspec.Meta(ge=2, le=4096)]  # for each process; batch normalisation needs two
     questions_per_view: Width
     pairs_per_batch: Annotated[int, msgspec.Meta(ge=2, le=8192)]
     pretraining_share: Rate  # of the budget, on top of it
-    optimiser: Literal["adam", "muon"]
+    optimiser: Literal["adam", "muon", "adadelta"]
     learning_rate: Rate
     weight_decay: Share
+    gradient_norm: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 0.0  # the most that it may be; 0 sets no limit
     warmup_share: Share
     cooldown_share: Share
     validations: Annotated[int, msgspec.Meta(ge=1, le=10_000)]
     val_questions: Annotated[int, msgspec.Meta(ge=1)]  # at most
+    max_relations: Annotated[int, msgspec.Meta(ge=0)] | None = None  # in the questions that train and validate
 
     @property
     def batch_size(self) -> int:
@@ -150,9 +168,12 @@ def changed(config: Config, assignments: Sequence[str]) -> Config:
         raise UserError(f"a value of --set does not fit ({error}): correct it.") from None
 
 
-def usual_config(name: str, size: str) -> Config:
+def usual_config(name: str, size: str, task: Task = "clevr") -> Config:
     """What a run of that name has without `--set`."""
-    return changed(CONFIGS[size], BASELINES[name].settings if name in BASELINES else ())
+    if name not in BASELINES:
+        return CONFIGS[size]
+    settings = (setting for each in departures(name, size, task) for setting in each.settings.split())
+    return changed(CONFIGS[size], [*BASELINES[name].settings, *settings])
 
 
 class Budget(msgspec.Struct, frozen=True):
@@ -164,3 +185,8 @@ class Budget(msgspec.Struct, frozen=True):
 
 
 DEFAULT_BUDGETS = {"small": Budget(10, "minutes"), "paper": Budget(60, "epochs")}
+
+
+def usual_budget(name: str, size: str, task: Task) -> Budget:
+    steps = [each.steps for each in departures(name, size, task) if each.steps and name in BASELINES]
+    return Budget(steps[-1], "steps") if steps else DEFAULT_BUDGETS[size]

@@ -1,7 +1,8 @@
 """A split's questions and views as arrays, and the order in which training visits them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from mrt_bench.dataset.store import Store
 from mrt_bench.errors import UserError
 from mrt_bench.questions.record import Question
-from mrt_bench.scenes.scene import CANONICAL_VIEW
+from mrt_bench.scenes.scene import CANONICAL_VIEW, Scene
 from mrt_bench.scoring.answers import normalise_answer
 
 PADDING, UNKNOWN_WORD = 0, 1
@@ -27,9 +28,10 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
-def _answer_numbers(spellings: Iterable[str | None], answers: Sequence[str]) -> dict[str | None, int]:
-    numbers = {answer: number for number, answer in enumerate(answers)}
-    return {each: numbers.get(normalise_answer(each) or each, NO_ANSWER) for each in spellings if each is not None}
+def _true_answers(questions: Sequence[Question]) -> list[str | None]:
+    """In one spelling. People's answers keep theirs, since to them a ball is no sphere."""
+    usual = {each: normalise_answer(each) or each for each in {question.answer for question in questions}}
+    return [question.answer if question.human_answers else usual[question.answer] for question in questions]
 
 
 class Vocabulary(msgspec.Struct, frozen=True):
@@ -39,10 +41,10 @@ class Vocabulary(msgspec.Struct, frozen=True):
     answers: tuple[str, ...]
 
     @classmethod
-    def of(cls, questions: Sequence[Question]) -> "Vocabulary":
+    def of(cls, questions: Sequence[Question], max_answers: int | None = None) -> "Vocabulary":
         chunks = set(chain.from_iterable(question.text.split() for question in questions))
-        spellings = {question.answer for question in questions if question.answer is not None}
-        answers = {normalise_answer(spelling) or spelling for spelling in spellings}
+        counts = Counter(answer for answer in _true_answers(questions) if answer is not None)
+        answers = (answer for answer, _ in counts.most_common(max_answers))
         return cls(("<padding>", "<unknown>", *sorted(set(words_of(" ".join(chunks))))), tuple(sorted(answers)))
 
 
@@ -80,8 +82,8 @@ class Examples:
             raise UserError(f"question {name} has {longest:,} words, and the baselines take {MAX_WORDS}: shorten it.")
         self.tokens = np.full((len(rows), longest), PADDING, np.int32)
         self.tokens[np.arange(longest) < self.lengths[:, None]] = list(chain.from_iterable(rows))
-        answers = _answer_numbers({question.answer for question in self.questions}, vocabulary.answers)
-        self.answers = np.array([answers.get(question.answer, NO_ANSWER) for question in self.questions], np.int64)
+        answers: dict[str | None, int] = {answer: number for number, answer in enumerate(vocabulary.answers)}
+        self.answers = np.array([answers.get(each, NO_ANSWER) for each in _true_answers(self.questions)], np.int64)
 
     def _read_views(self, canonical: bool) -> None:
         cameras: list[NDArray[np.float32]] = []
@@ -108,9 +110,12 @@ class Examples:
         used = [*chain.from_iterable(self.shown_views), *self.fixed_views]
         self.cameras = None if self.store.manifest.marker or np.isnan(known[used]).any() else known
 
-    def image_bytes(self, view: int) -> bytes:
+    def scene_and_position(self, view: int) -> tuple[Scene, int]:
         index = int(np.searchsorted(self.view_starts, view, side="right")) - 1
-        return self.store.image_bytes(self.store.scene(self.split, index), int(view - self.view_starts[index]))
+        return self.store.scene(self.split, index), int(view - self.view_starts[index])
+
+    def image_bytes(self, view: int) -> bytes:
+        return self.store.image_bytes(*self.scene_and_position(view))
 
     def on_fixed_views(self, size: int, limit: int | None = None) -> list[Selection]:
         """The first `limit` questions, each on the view on which it is scored, `size` at a time."""

@@ -16,7 +16,7 @@ from torch import OutOfMemoryError, nn
 from mrt_bench.baselines.backbone import Backbone, load_backbone
 from mrt_bench.baselines.batches import Batch, BatchMaker, seen
 from mrt_bench.baselines.checkpoint import load_weights
-from mrt_bench.baselines.config import Budget, Config
+from mrt_bench.baselines.config import NO_BACKBONE, Budget, Config
 from mrt_bench.baselines.examples import Examples, Selection, Vocabulary, words_of
 from mrt_bench.baselines.loop import Task, flushed_denormals, make_accelerator, seed_torch, train
 from mrt_bench.baselines.request import Request
@@ -54,11 +54,12 @@ class Stage:
     folder: Path
     accelerator: Accelerator
 
-    def pretrain(self, model: nn.Module, task: Task) -> float:
+    def pretrain(self, model: nn.Module, task: Task, config: Config | None = None) -> float:
         """Trains for the config's `pretraining_share` on top of the budget. Returns the best val accuracy."""
         run = self.settings
         budget = Budget(run.budget.amount * run.config.pretraining_share, run.budget.unit)
-        state = train(model, task, self.folder / PRETRAINING_NAME, run.config, budget, run.seed, self.accelerator)
+        folder = self.folder / PRETRAINING_NAME
+        state = train(model, task, folder, config or run.config, budget, run.seed, self.accelerator)
         return state.best.val_accuracy
 
 
@@ -86,6 +87,7 @@ class Recipe:
     canonical: bool = False
     pretrain: Callable[[nn.Module, Stage], Measures] | None = None  # changes the model
     encoder_size: bool = False  # images have the config's `encoder_side`
+    measures_angles: bool = False  # from pixels, so a trained run holds only for pictures of the same proportions
     task: Callable[[nn.Module, Stage], Task] = answering
     # Called once the predictions are written, so it may read the split's ground truth. It is given the model's answers.
     diagnose: Callable[[nn.Module, BatchMaker, Sequence[str], Accelerator], Measures] | None = None
@@ -150,7 +152,7 @@ class _Experiment:
 
     def _load_backbone(self, config: Config, size_px: tuple[int, int] | None) -> str | None:
         """Returns the checksum of its weights."""
-        if self.recipe.images != "features" or not size_px:
+        if self.recipe.images != "features" or config.backbone == NO_BACKBONE or not size_px:
             return None
         with self.accelerator.local_main_process_first():  # one download serves all
             self.backbone = load_backbone(config.backbone, config.backbone_stride, size_px).to(self.accelerator.device)
@@ -163,12 +165,19 @@ class _Experiment:
                 f"training needs {split} questions with answers, and {self.store.root} has none: use a set that has "
                 "(mrt-render makes every twentieth of --scenes val), or evaluate a trained run with --weights."
             )
-        return questions
+        if (most := self.request.config.max_relations) is None:
+            return questions
+        if not (short := [q for q in questions if q.relation_count is not None and q.relation_count <= most]):
+            raise UserError(
+                f"no {split} question of {self.store.root} is known to have at most {most} relations: "
+                "raise max_relations, or leave it out."
+            )
+        return short
 
     def _prepare(self) -> tuple[RunSettings, dict[str, BatchMaker]]:
         request, recipe, config = self.request, self.recipe, self.request.config
         questions = {"train": self._answered("train"), "val": self._answered("val"), "asked": self.questions}
-        vocabulary = Vocabulary.of(questions["train"])
+        vocabulary = Vocabulary.of(questions["train"], config.max_answers)
         native_px = self.store.manifest.resolution_px or (1, 1)
         size_px = config.image_size_px(native_px, encoder=recipe.encoder_size) if recipe.images else None
         makers = {
@@ -187,9 +196,10 @@ class _Experiment:
             budget=request.budget,
             seed=request.seed,
             processes=self.accelerator.num_processes,
+            task=self.store.manifest.task,
             data=data,
             data_sha256=data_sha256,
-            images=recipe.images,
+            images="pixels" if recipe.images and not self.backbone else recipe.images,
             image_size_px=size_px,
             backbone_sha256=backbone_sha256,
             shapes=Shapes(
@@ -212,6 +222,9 @@ class _Experiment:
                 with accelerator.autocast():
                     for maker in makers.values():
                         room_bytes -= maker.cache_features(self.backbone, room_bytes)
+            elif self.recipe.images == "features":
+                for key in ("train", "val"):
+                    makers[key].keep_pixels()
             stage = Stage(makers["train"], makers["val"], self.backbone, settings, folder, accelerator)
             measures = self.recipe.pretrain(model, stage) if self.recipe.pretrain else {}
             task = self.recipe.task(model, stage)
@@ -222,7 +235,8 @@ class _Experiment:
             accuracy, majority, fingerprint = (
                 (score.accuracy, score.majority, score.fingerprint) if score else (None,) * 3
             )
-            result = Result(accuracy, majority, fingerprint, state.best.val_accuracy, measures, state.samples)
+            by_size = {size: each.accuracy for size, each in score.by_size.items()} if score else {}
+            result = Result(accuracy, majority, fingerprint, state.best.val_accuracy, measures, state.samples, by_size)
             write_json(folder / result_name(request.split), result)
             return outcome._replace(measures=measures)
 
@@ -230,6 +244,12 @@ class _Experiment:
         request, settings = self.request, read_json(folder / SETTINGS_NAME, RunSettings)
         if settings.name != request.name:
             raise UserError(f"{folder} holds a run of {settings.name}, not of {request.name}: name that one instead.")
+        width_px, height_px = self.store.manifest.resolution_px or (1, 1)
+        if self.recipe.measures_angles and abs(height_px - width_px * settings.shapes.height_share) > 1:
+            raise UserError(
+                f"{folder} was trained on pictures of other proportions than {width_px}x{height_px}, and would "
+                f"misplace every object: train {request.name} on this set."
+            )
         config = request.config_for_weights(settings.config)
         if self._load_backbone(config, settings.image_size_px) != settings.backbone_sha256:
             raise UserError(

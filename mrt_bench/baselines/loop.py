@@ -179,6 +179,8 @@ class _Loop:
         with accelerator.autocast():
             loss, samples = self.task.loss(model, batch)
         accelerator.backward(loss)
+        if self.config.gradient_norm:
+            self._clip()
         for optimiser in self.optimisers:  # not Accelerate's wrappers, which would each update the one scaler
             for group in optimiser.param_groups:
                 group["lr"] = learning_rate(self.config, state.share_done)
@@ -196,6 +198,12 @@ class _Loop:
         state.step, state.samples = state.step + 1, state.samples + round(all_samples)
         state.loss_sum += loss_sum
         state.share_done = min(1.0, (state.seconds if self._unit() == "s" else state.step) / self._length())
+
+    def _clip(self) -> None:
+        if scaler := self.accelerator.scaler:
+            for optimiser in self.optimisers:
+                scaler.unscale_(optimiser)
+        nn.utils.clip_grad_norm_(self.model.parameters(), self.config.gradient_norm)
 
     def _summed(self, *values: float) -> list[float]:
         """Over all processes."""

@@ -1,4 +1,4 @@
-"""Adam as in the paper, or Muon, which leaves the question-only plateau in fewer steps."""
+"""Adam or ADADELTA as in the papers, or Muon, which leaves the question-only plateau in fewer steps."""
 
 from collections.abc import Iterable
 
@@ -11,6 +11,7 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Muon's published coefficients
 _MOMENTUM = 0.9
 _ADAM_RMS = 0.2  # the usual size of Adam's update, to which Muon's is scaled so that one rate serves both
 _MIN_MATRIX_SIDE = 12
+_ADADELTA_DECAY = 0.95
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
@@ -49,6 +50,8 @@ def make_optimisers(model: nn.Module, config: Config) -> list[torch.optim.Optimi
     trained = [weight for weight in model.parameters() if weight.requires_grad]
     if config.optimiser == "adam":
         return [torch.optim.Adam(trained, config.learning_rate, weight_decay=config.weight_decay, fused=True)]
+    if config.optimiser == "adadelta":
+        return [torch.optim.Adadelta(trained, config.learning_rate, _ADADELTA_DECAY, weight_decay=config.weight_decay)]
     tables = {module.weight for module in model.modules() if isinstance(module, nn.Embedding | nn.EmbeddingBag)}
     matrices = {
         w: None for w in trained if w.ndim > 1 and w not in tables and min(w.flatten(1).shape) >= _MIN_MATRIX_SIDE

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from mrt_bench.baselines.config import CONFIGS, DEFAULT_BUDGETS, Budget, Config, changed, usual_config
+from mrt_bench.baselines.config import CONFIGS, Budget, Config, changed, usual_budget, usual_config
 from mrt_bench.dataset.store import Store
 from mrt_bench.errors import UserError
 
@@ -46,7 +46,8 @@ class Request:
 
     @cached_property
     def config(self) -> Config:
-        return self.config_for_weights(changed(usual_config(self.name, self.size), self.assignments))
+        usual = usual_config(self.name, self.size, self.store.manifest.task)
+        return self.config_for_weights(changed(usual, self.assignments))
 
     def config_for_weights(self, config: Config) -> Config:
         """With `--backbone` as NAME or NAME=FILE, the path being one that holds from any folder."""
@@ -65,7 +66,8 @@ class Request:
             Budget(self.steps, "steps") if self.steps is not None else None,
             Budget(self.epochs, "epochs") if self.epochs is not None else None,
         ]
-        budget, *others = [each for each in budgets if each] or [DEFAULT_BUDGETS[self.size]]
+        usual = usual_budget(self.name, self.size, self.store.manifest.task)
+        budget, *others = [each for each in budgets if each] or [usual]
         if others:
             raise UserError(f"--{budget.unit} and --{others[0].unit} are both budgets: give one of them.")
         if not 0 < budget.amount <= MAX_BUDGET:

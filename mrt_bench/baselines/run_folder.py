@@ -10,7 +10,7 @@ import msgspec
 
 from mrt_bench.baselines.config import Budget, Config
 from mrt_bench.baselines.examples import Vocabulary
-from mrt_bench.dataset.manifest import Manifest
+from mrt_bench.dataset.manifest import Manifest, Task
 from mrt_bench.errors import UserError
 from mrt_bench.files import atomic_write
 from mrt_bench.locks import take_lock
@@ -53,6 +53,7 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     budget: Budget
     seed: int
     processes: int
+    task: Task = "clevr"
     data: str  # in words
     data_sha256: str  # of the train and val splits
     images: Literal["features", "pixels"] | None
@@ -90,14 +91,16 @@ class Result(msgspec.Struct, frozen=True):
     val_accuracy: float  # of the best checkpoint, on the questions that chose it
     measures: Measures
     samples: int
+    by_size: dict[str, float] = {}  # SHAPES' accuracy, by the number of modules in the layout
 
 
 def describe_data(manifest: Manifest) -> tuple[str, str]:
     """In words, and as a checksum."""
     shards = [shard for shard in manifest.shards if shard.split != "test"]
     questions = sum(shard.entries for shard in manifest.shards_of("questions", "train"))
-    words = f"{manifest.preset or 'imported'}{' with a marker' if manifest.marker else ''}"
-    if manifest.question_settings and manifest.preset:
+    source = manifest.preset or ("VQA" if manifest.task == "vqa" else "imported")
+    words = f"{source}{' with a marker' if manifest.marker else ''}"
+    if manifest.question_settings and manifest.preset and manifest.task == "clevr":
         words += f", policy {manifest.question_settings.policy}"
     words += f", {manifest.scene_counts.get('train', 0):,} train scenes, {questions:,} train questions"
     return words, hashlib.sha256(" ".join(sorted(shard.sha256 for shard in shards)).encode()).hexdigest()

@@ -12,13 +12,38 @@ import msgspec
 from mrt_bench.baselines.catalog import BASELINES, NCE_ACCURACY, PAIRS
 from mrt_bench.baselines.config import CONFIGS, usual_config
 from mrt_bench.baselines.run_folder import CHECKPOINT_NAME, SETTINGS_NAME, Result, RunSettings, read_json, result_name
+from mrt_bench.dataset.manifest import Task
 from mrt_bench.errors import UserError
 from mrt_bench.progress import printable
 from mrt_bench.scoring.leaderboard.entries import package_json
 
 PLATEAU_MARGIN = 0.03  # a model that sees images has left the plateau once it beats gru by more than this on val
 PUBLISHED_NCE_PERCENT = {"2d": 9.13, "3d": 99.72, "2d+3d": 98.14}
-_COLUMNS = ("Model", "Config", "Budget", "Seeds", "Val", "Test", "Paper v1", "Paper v2", "Notes")
+# From the slides on module networks, by a row's name and `max_relations`
+PUBLISHED_PERCENT: dict[Task, dict[tuple[str, int | None], str]] = {
+    "shapes": {
+        ("majority", None): "63.0 (64.4, 62.5, 61.7)",
+        ("cnn-lstm", None): "65.3 (71.9, 62.5, 61.7)",
+        ("nmn", None): "90.6 (89.7, 92.4, 85.2)",
+        ("nmn", 1): "90.8 (97.7, 91.1, 89.7)",
+        ("n2nmn-cloning", None): "100.0",
+        ("n2nmn-scratch", None): "96.2",
+    },
+    "vqa": {
+        ("cnn-lstm", None): "53.7",
+        ("cnn-lstm-mcb", None): "64.7",
+        ("nmn", None): "54.8",
+        ("nmn-lstm", None): "58.0",
+        ("n2nmn-cloning", None): "64.2",
+        ("n2nmn-search", None): "64.9",
+    },
+}
+LAYOUT_SIZES = ("4", "5", "6")
+_COMPARED: dict[Task, tuple[str, ...]] = {
+    "clevr": ("Paper v1", "Paper v2"),
+    "shapes": (*(f"Size {size}" for size in LAYOUT_SIZES), "Published (by size)"),
+    "vqa": ("Published (test-dev)",),
+}
 
 
 class Run(NamedTuple):
@@ -57,7 +82,9 @@ def tables(runs: Sequence[Run]) -> str:
 
 
 def _table(data: str, runs: Sequence[Run]) -> str:
-    rows = [_COLUMNS, ("---",) * len(_COLUMNS), *_rows(runs)]
+    task = runs[0].settings.task if runs else "clevr"
+    columns = ("Model", "Config", "Budget", "Seeds", "Val", "Test", *_COMPARED[task], "Notes")
+    rows = [columns, ("---",) * len(columns), *_rows(runs, task)]
     lines = ("| " + " | ".join(map(_plain, row)) + " |" for row in rows)
     return f"Data: {_plain(data)}\n\n" + "\n".join(lines)
 
@@ -66,7 +93,7 @@ def _plain(text: str) -> str:
     return re.sub(r"([\\|<\[`*])", r"\\\1", printable(text))
 
 
-def _rows(runs: Sequence[Run]) -> Iterator[tuple[str, ...]]:
+def _rows(runs: Sequence[Run], task: Task) -> Iterator[tuple[str, ...]]:
     groups: defaultdict[tuple[str, str | None], defaultdict[tuple[str, ...], list[Run]]]
     groups = defaultdict(lambda: defaultdict(list))
     tests = {run.result.fingerprint: run.result.majority for run in runs if run.result and run.tested}
@@ -80,7 +107,7 @@ def _rows(runs: Sequence[Run]) -> Iterator[tuple[str, ...]]:
 
     for fingerprint, majority in tests.items() or [(None, None)]:
         questions = f"test questions {fingerprint}" if len(tests) > 1 else ""
-        yield "majority", "", "", "", "", _percent([majority]), *_published("majority", None), questions
+        yield "majority", "", "", "", "", _percent([majority]), *_compared(task, "majority", None, []), questions
     known = [
         (name, pairs)
         for name, baseline in BASELINES.items()
@@ -102,7 +129,7 @@ def _rows(runs: Sequence[Run]) -> Iterator[tuple[str, ...]]:
                 seeds,
                 val,
                 test,
-                *_published(name, pairs),
+                *_compared(task, name, pairs, group),
                 "; ".join(filter(None, [*notes, questions])),
             )
 
@@ -112,7 +139,7 @@ def _measured(group: Sequence[Run], blind: float | None) -> tuple[str, str, str,
     results = {seed: run.result for seed, run in sorted(done.items()) if run.result}
     tested = {seed: result.accuracy for seed, result in results.items() if done[seed].tested}
     settings, notes = group[0].settings, []
-    if settings.images and results and blind is None:
+    if settings.images and results and blind is None and settings.task == "clevr":
         notes.append("no gru run to tell a plateau by")
     elif settings.images and blind is not None:
         stuck = [seed for seed, result in results.items() if result.val_accuracy <= blind + PLATEAU_MARGIN]
@@ -134,7 +161,7 @@ def _listed(seeds: Sequence[int]) -> str:
 
 
 def _config(settings: RunSettings) -> str:
-    usual = usual_config(settings.name, settings.size) if settings.size in CONFIGS else None
+    usual = usual_config(settings.name, settings.size, settings.task) if settings.size in CONFIGS else None
     fields = msgspec.structs.asdict(settings.config).items()
     return ", ".join(
         [settings.size, *(f"{key}={value}" for key, value in fields if value != getattr(usual, key, value))]
@@ -144,6 +171,18 @@ def _config(settings: RunSettings) -> str:
 def _percent(shares: Sequence[float | None]) -> str:
     known = [100 * share for share in shares if share is not None]
     return (f"{fmean(known):.1f}" if known else "") + (f" ± {stdev(known):.1f}" if len(known) > 1 else "")
+
+
+def _compared(task: Task, name: str, pairs: str | None, group: Sequence[Run]) -> list[str]:
+    """The cells under `_COMPARED`."""
+    if task == "clevr":
+        return _published(name, pairs)
+    results = {run.settings.seed: run.result for run in group if run.result and run.tested}.values()
+    by_size = [_percent([result.by_size.get(size) for result in results]) for size in LAYOUT_SIZES if task == "shapes"]
+    return [
+        *by_size,
+        PUBLISHED_PERCENT[task].get((name, group[0].settings.config.max_relations if group else None), ""),
+    ]
 
 
 def _published(name: str, pairs: str | None) -> list[str]:

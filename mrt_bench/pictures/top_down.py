@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
@@ -58,6 +59,31 @@ def top_down_map(
     return drawing.image.reduce(_OVERSAMPLING)
 
 
+def recovered_map(
+    objects: Sequence[SceneObject],
+    labels: Sequence[str],
+    marker_xy: Point | None,
+    given_angle_deg: float,
+    height_px: int,
+    marked: Collection[int] | None = None,
+) -> Image.Image:
+    """Of objects whose canonical viewer is at azimuth 0. With `marked`, it is bare and the others are faint."""
+    scene = Scene("", 0, tuple(objects), (), 0.0, marker_xy=marker_xy)
+    drawing = MapDrawing(scene, 0.0, height_px * _OVERSAMPLING, detailed=marked is None)
+    for thing, label in zip(objects, labels, strict=True):
+        drawing.thing(thing, label)
+    if marked is not None:
+        drawing.draw.rectangle((0, 0, *drawing.image.size), (255, 255, 255, 205))
+        for index in marked:
+            drawing.thing(objects[index], labels[index])
+        return drawing.image.reduce(_OVERSAMPLING)
+    if marker_xy:
+        drawing.cone(marker_xy)
+    drawing.camera(0.0, CANONICAL_COLOR, "canonical")
+    drawing.camera(given_angle_deg, GIVEN_COLOR, "given")
+    return drawing.image.reduce(_OVERSAMPLING)
+
+
 def _spread(angles_deg: list[float]) -> list[float]:
     """Ascending angles, moved until each has room for a label. If they cannot all fit, the first falls below 0."""
     spread = [0.0]
@@ -72,12 +98,12 @@ def _spread(angles_deg: list[float]) -> list[float]:
 class MapDrawing:
     def __init__(self, scene: Scene, azimuth_deg: float, height_px: int, *, detailed: bool) -> None:
         self.image = Image.new("RGB", (height_px * 4 // 3, height_px), PAPER)
-        self.draw = ImageDraw.Draw(self.image)
+        self.draw = ImageDraw.Draw(self.image, "RGBA")
         self.centre = (self.image.width / 2, height_px / 2)
         self.ring_px = height_px * _RING_SHARE
         self.text_px = round(height_px / (30 if detailed else 16))  # a plain map is shown small
         self.axes = directions(azimuth_deg)
-        reach = max(math.hypot(*thing.position[:2]) + thing.footprint_radius for thing in scene.objects)
+        reach = max((math.hypot(*each.position[:2]) + each.footprint_radius for each in scene.objects), default=0.0)
         marker_reach = math.hypot(*scene.marker_xy) + 2 * MARKER_RADIUS if scene.marker_xy else 0.0
         self.px_per_unit = 0.92 * self.ring_px / max(reach, marker_reach, 3.0)
         self._disc(self.centre, self.ring_px, fill="white", outline="#c9cbcf", width=2)

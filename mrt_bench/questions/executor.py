@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from mrt_bench.questions.record import Program
 from mrt_bench.scenes.objects import ATTRIBUTES, SceneObject
-from mrt_bench.scenes.relations import RELATIONS, directions, related_bits
+from mrt_bench.scenes.relations import RELATION_MARGIN, RELATIONS, directions, related_bits
 
 MAX_PROGRAM_NODES = 1000
 ANSWER_KINDS = ("integer", "truth", *ATTRIBUTES)
@@ -99,8 +99,10 @@ _COMMON_FUNCTIONS: dict[str, Callable[..., Any]] = {
 class Frames:
     """A scene's objects as seen from some azimuths. Keep one to run many programs; it does not check them."""
 
-    def __init__(self, objects: Sequence[SceneObject], azimuths_deg: Sequence[float]) -> None:
-        self.objects = objects
+    def __init__(
+        self, objects: Sequence[SceneObject], azimuths_deg: Sequence[float], margin: float = RELATION_MARGIN
+    ) -> None:
+        self.objects, self.margin = objects, margin
         self.azimuths_deg = azimuths_deg
         self.count = len(azimuths_deg)
         width = len(objects) + 1  # a spare bit catches the carry in `is_never_empty`
@@ -140,7 +142,8 @@ class Frames:
             members = 0
             for shift, by_relation in self._directions:
                 if lane := anchor >> shift & self._lane:
-                    members |= related_bits(self._centres, lane.bit_length() - 1, by_relation[relation]) << shift
+                    index = lane.bit_length() - 1
+                    members |= related_bits(self._centres, index, by_relation[relation], self.margin) << shift
             self._related[anchor, relation] = members
         return members
 

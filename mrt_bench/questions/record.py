@@ -54,6 +54,11 @@ def scene_digest(scene: Scene) -> bytes:
     return hashlib.sha256(msgspec.json.encode((scene.objects, scene.views))).digest()
 
 
+def source_digest(scene: Scene) -> bytes:
+    """In place of `scene_digest` for a task without 3D scenes, where only `source` tells one from another."""
+    return hashlib.sha256(msgspec.json.encode(scene.source)).digest()
+
+
 def question_id(scene: Scene, digest: bytes, number: int, text: str, view: str, answer: str | None) -> str:
     """Such as `test-000017-3-9f2c41d0`: split, scene, number within the scene and a hash of the content.
 

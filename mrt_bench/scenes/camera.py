@@ -61,11 +61,11 @@ class Camera(NamedTuple):
         return np.array([*rows, (0.0, 0.0, 0.0, 1.0)])
 
     @staticmethod
-    def intrinsics(width_px: int, height_px: int) -> NDArray[np.float64]:
+    def intrinsics(width_px: float, height_px: float) -> NDArray[np.float64]:
         focal_px = width_px * LENS_MM / SENSOR_WIDTH_MM
         return np.array([[focal_px, 0.0, width_px / 2], [0.0, focal_px, height_px / 2], [0.0, 0.0, 1.0]])
 
-    def project(self, points_world: ArrayLike, width_px: int, height_px: int) -> NDArray[np.float64]:
+    def project(self, points_world: ArrayLike, width_px: float, height_px: float) -> NDArray[np.float64]:
         """Rows of (x in pixels, y in pixels, depth along the viewing direction) for rows of world points."""
         pose = self.world_to_camera
         projected = (np.asarray(points_world) @ pose[:3, :3].T + pose[:3, 3]) @ self.intrinsics(width_px, height_px).T

@@ -16,10 +16,15 @@ def directions(azimuth_deg: float) -> dict[str, tuple[float, float]]:
     return {"left": (sin, -cos), "right": (-sin, cos), "front": (cos, sin), "behind": (-cos, -sin)}
 
 
-def related_bits(centres: Sequence[tuple[float, float, float]], index: int, direction: tuple[float, float]) -> int:
+def related_bits(
+    centres: Sequence[tuple[float, float, float]],
+    index: int,
+    direction: tuple[float, float],
+    margin: float = RELATION_MARGIN,
+) -> int:
     """Bit j is set if centre j lies from centre `index` in that direction, which is one of the `directions`."""
     dx, dy = direction
-    limit = centres[index][0] * dx + centres[index][1] * dy + RELATION_MARGIN
+    limit = centres[index][0] * dx + centres[index][1] * dy + margin
     bits, bit = 0, 1
     for x, y, _ in centres:
         if x * dx + y * dy > limit:

@@ -1,6 +1,5 @@
 """Filling the store: what `mrt-render --preset shapes` and `mrt-questions` do. Each takes seconds, in one process."""
 
-import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from mrt_bench.dataset.render_plan import other_settings_error
 from mrt_bench.dataset.store import SceneRecord
 from mrt_bench.dataset.writer import StoreWriter, locked
 from mrt_bench.progress import progress
-from mrt_bench.questions.record import Question, question_id
+from mrt_bench.questions.record import Question, question_id, source_digest
 from mrt_bench.render.images import encode_image
 from mrt_bench.scenes.scene import CANONICAL_VIEW, SPLITS, Scene, View
 from mrt_bench.scenes.seeds import seeded
@@ -97,9 +96,8 @@ def _record(seed: int, split: str, index: int, query: Query) -> SceneRecord:
 
 def _question(scene: Scene, query: Query) -> Question:
     text, answer, program = query.text, query.answer(grid_of(scene)), query.program
-    digest = hashlib.sha256(msgspec.json.encode(scene.source)).digest()
     return Question(
-        question_id(scene, digest, 0, text, CANONICAL_VIEW, answer),
+        question_id(scene, source_digest(scene), 0, text, CANONICAL_VIEW, answer),
         scene.index,
         CANONICAL_VIEW,
         text,

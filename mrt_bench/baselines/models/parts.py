@@ -13,6 +13,10 @@ from mrt_bench.scenes.camera import DISTANCE
 BAG_SCALE = 0.3
 
 
+def _at_last_word(states: Tensor, batch: Batch) -> Tensor:
+    return states[torch.arange(len(states), device=states.device), batch.lengths - 1]
+
+
 class QuestionReader(nn.Module):
     """A GRU's state at each question's last word, plus a bag of its words if the config has one."""
 
@@ -24,9 +28,20 @@ class QuestionReader(nn.Module):
         self.bag = nn.EmbeddingBag(words, config.text_width, mode="sum", padding_idx=PADDING) if config.bag else None
 
     def forward(self, batch: Batch) -> Tensor:
-        states, _ = self.gru(self.words(batch.tokens))
-        last = states[torch.arange(len(states), device=states.device), batch.lengths - 1]
+        last = _at_last_word(self.gru(self.words(batch.tokens))[0], batch)
         return last + BAG_SCALE * self.bag(batch.tokens) if self.bag else last
+
+
+class LstmReader(nn.Module):
+    """An LSTM's state at each question's last word."""
+
+    def __init__(self, words: int, config: Config) -> None:
+        super().__init__()
+        self.words = nn.Embedding(words, config.word_width, PADDING)
+        self.lstm = nn.LSTM(config.word_width, config.text_width, config.text_layers, batch_first=True)
+
+    def forward(self, batch: Batch) -> Tensor:
+        return _at_last_word(self.lstm(self.words(batch.tokens))[0], batch)
 
 
 class TwoWayLstm(nn.Module):

@@ -39,7 +39,7 @@ from mrt_bench.dataset.writer import SHARD_SCENES, StoreWriter, locked, shard_is
 from mrt_bench.errors import UserError
 from mrt_bench.progress import note, printable, progress
 from mrt_bench.questions.facts import SceneFacts, question_type, relation_count
-from mrt_bench.questions.record import Question, question_id, scene_digest
+from mrt_bench.questions.record import Question, question_id, scene_digest, source_digest
 from mrt_bench.scenes.scene import SPLITS, Scene
 from mrt_bench.scenes.seeds import seeded
 
@@ -144,7 +144,8 @@ def _arrivals(source: Source, forced_split: str | None) -> Iterator[_Arrival]:
 def _placed(questions: Sequence[Question], scene: Scene, first_position: int, task: Task) -> list[Question]:
     """Each with its scene, a view and an id. It keeps the source's numbers only where they are not its position."""
     numbers = ("source_position",) if task == "vqa" else _SOURCE_NUMBERS  # VQA's server asks for its ids
-    names, digest, placed = [view.name for view in scene.views], scene_digest(scene), []
+    digest = scene_digest(scene) if task == "clevr" else source_digest(scene)
+    names, placed = [view.name for view in scene.views], []
     fair = [view.name for view in scene.views if view.scorable] or names
     for number, question in enumerate(questions):
         view = question.view or fair[0]

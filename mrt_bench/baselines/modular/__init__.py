@@ -1,0 +1,1 @@
+"""Neural module networks: NMN, N2NMN, and the layouts that they run."""
