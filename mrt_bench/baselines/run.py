@@ -11,7 +11,7 @@ from typing import NamedTuple
 from mrt_bench.baselines.catalog import BASELINES
 from mrt_bench.baselines.request import Request
 from mrt_bench.baselines.run_folder import BEST_NAME, PREDICTIONS_NAME
-from mrt_bench.errors import UserError
+from mrt_bench.errors import UserError, install_command
 from mrt_bench.files import atomic_write
 from mrt_bench.progress import note, printable
 from mrt_bench.questions.record import Question
@@ -46,7 +46,7 @@ def run_baseline(request: Request) -> Outcome | None:
 
 def require_training_packages(purpose: str) -> None:
     if missing := [name for name in TRAINING_PACKAGES if not find_spec(name)]:
-        raise UserError(f"{purpose} needs {', '.join(missing)}: run pip install '.[baselines]' in the clone.")
+        raise UserError(f"{purpose} needs {', '.join(missing)}: run {install_command('baselines')}")
 
 
 def check_predictions(request: Request, folder: Path) -> bytes:

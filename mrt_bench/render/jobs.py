@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
-from mrt_bench.errors import UserError
+from mrt_bench.errors import UserError, install_command
 from mrt_bench.progress import note
 from mrt_bench.render.worker import Worker, WorkerLostError
 
@@ -152,7 +152,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise UserError("--scheduler needs Dask: in the mrt-bench folder, run pip install '.[cluster]'") from None
+        raise UserError(f"--scheduler needs Dask: run {install_command('cluster')}") from None
     try:
         client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -13,7 +13,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from mrt_bench.dataset.store import Store
-from mrt_bench.errors import UserError
+from mrt_bench.errors import UserError, install_command
 from mrt_bench.questions.record import Question
 from mrt_bench.scoring.matching import Replies, match
 from mrt_bench.scoring.metrics import Outcomes
@@ -96,7 +96,7 @@ def _read_inspect(path: Path, form: Literal["eval", "json"]) -> Log:
     try:
         from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
     except ImportError:
-        raise PredictionError("is an Inspect log: in the mrt-bench folder, run pip install '.[vlm]'") from None
+        raise PredictionError(f"is an Inspect log: run {install_command('vlm')}") from None
     try:
         _refuse_oversized(path, form)
         header = read_eval_log(path.absolute(), header_only=True, format=form)

@@ -46,7 +46,9 @@ def answer_by_sets(layout, objects, related):
             result = str(len(inputs[0])) if word == "count" else "yes" if inputs[0] else "no"
         else:
             first, second = map(len, inputs)
-            result = "yes" if {"equal": first == second, "more": first > second, "fewer": first < second}[word] else "no"
+            result = (
+                "yes" if {"equal": first == second, "more": first > second, "fewer": first < second}[word] else "no"
+            )
         stack.append(result)
     return stack.pop()
 

@@ -71,7 +71,7 @@ def test_perfect_votes_recover_the_scene_in_the_canonical_frame(request, data):
         turn = np.exp(-1j * math.radians(scene.canonical_azimuth_deg))
         true = np.sort([complex(*each.position[:2]) * turn for each in scene.objects])
         np.testing.assert_allclose(np.sort([complex(*each.xy) for each in seen.detections]), true, atol=1e-4)
-        assert conclude(seen, item.record.program, even_density()).odds.most_common(1)[0][0] == item.answer
+        assert next(iter(conclude(seen, item.record.program, even_density()).odds)) == item.answer
 
 
 HIDING = Scene(
@@ -95,8 +95,9 @@ def test_a_question_about_a_hidden_object_is_answered_from_where_it_could_hide()
     assert len(seen.detections) == 2
     program = chain("color red", "unique", "relate left", "count")
     odds, things = conclude(seen, program, even_density())
-    assert odds.most_common(1)[0][0] == execute(program, HIDING.objects, 0.0) == "1"
-    assert things[UNSEEN].color == "red" and math.dist(things[UNSEEN].position[:2], (0.6, 0.6)) < 2
+    assert next(iter(odds)) == execute(program, HIDING.objects, 0.0) == "1"
+    x, y, _ = things[UNSEEN].position
+    assert things[UNSEEN].color == "red" and x < 1.5 and abs(x - y) < 1  # behind the cube, along the line of sight
     assert cause_in_scene(program, "1", HIDING, [False, True, False], seen) == "hidden object"
     assert cause_in_scene(program, "1", HIDING, [False, False, False], seen) == "detection"
 
@@ -131,7 +132,7 @@ def test_the_search_sums_what_listing_every_scene_would(seed, monkeypatch):
         if (answer := execute(program, objects, 0.0)) is not None:
             expected[answer] += math.prod(odds[n] * chances[n, shape] for n, shape in present)
     found = reasoning.conclude(seen, program, 0 * even_density()).odds
-    shares = [{answer: each / table.total() for answer, each in table.items()} for table in (found, expected)]
+    shares = [{answer: each / sum(table.values()) for answer, each in table.items()} for table in (found, expected)]
     assert shares[0] == pytest.approx(shares[1])
 
 

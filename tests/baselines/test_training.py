@@ -315,4 +315,4 @@ def test_without_torch(mini_set, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     for arguments in (["list"], ["table"], ["run", "majority", "--data", mini_set]):
         run("mrt-baseline", *arguments)
-    assert "pip install '.[baselines]'" in refusal("mrt-baseline", "run", "gru", "--data", mini_set)
+    assert "pip install 'mrt-bench[baselines]'" in refusal("mrt-baseline", "run", "gru", "--data", mini_set)

@@ -95,7 +95,7 @@ class StackedAttention(nn.Module):
         return question
 
 
-FUSIONS = {
+FUSIONS: dict[str, tuple[type[BagReader | LstmReader], type[Concatenation | StackedAttention]]] = {
     "cnn-bow": (BagReader, Concatenation),
     "cnn-lstm": (LstmReader, Concatenation),
     "cnn-lstm-mcb": (LstmReader, CompactBilinear),
@@ -111,7 +111,8 @@ class Fusion(nn.Module):
         (reader, meeting), config = FUSIONS[name], run.config
         self.stem, self.reader = Stem(run), reader(run.shapes.words, config)
         self.camera = CameraLinear(config, config.camera_width) if run.shapes.camera else None
-        self.meeting = meeting(self.stem, config.text_width + (config.camera_width if self.camera else 0), config)
+        question_width = config.text_width + (config.camera_width if self.camera else 0)
+        self.meeting: Concatenation | StackedAttention = meeting(self.stem, question_width, config)
         self.classifier = classifier(self.meeting.width, config.classifier_width, run.shapes.answers)
 
     def forward(self, batch: Batch) -> Tensor:

@@ -50,7 +50,7 @@ class Toolbox(nn.Module):
         sharing = defaultdict(list)
         for question, layout in enumerate(layouts):
             sharing[tuple(layout)].append(question)
-        groups = defaultdict(list)
+        groups: defaultdict[tuple[int, int], list[tuple[int, ...]]] = defaultdict(list)
         for layout, questions in sharing.items():
             depths: list[int] = []
             for step, sources in enumerate(self.grammar.inputs(layout)):

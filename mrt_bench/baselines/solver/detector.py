@@ -58,7 +58,7 @@ class Detector(nn.Module):
         self.across = nn.Conv2d(width, merged, 1)
         self.merge = convolution(2, merged, merged, 3)
         self.head = nn.Sequential(nn.Linear(merged, wide), nn.ReLU(), nn.Linear(wide, 6 + LABEL_COUNT))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor, corners_px: Tensor) -> Votes:
         """`images` are from -1 to 1, and may be crops: `corners_px` [image, xy] says where each starts."""

@@ -33,17 +33,18 @@ def cause_in_scene(program: Program, answer: str, scene: Scene, hidden: Sequence
     Take away the hidden objects that were not found; take the detections, but at their true places; take their places.
     """
     places = in_canonical_frame(scene)
+    feet = [(x, y, 0.0) for x, y in places.tolist()]
     detections = [each for each in found.detections if each.odds >= 1]
     things = [as_seen(each) for each in detections]
     distances = np.linalg.norm(places[:, None] - np.reshape([each.xy for each in detections], (-1, 2)), axis=2)
     matched = set()
     while distances.size and distances.min() < MATCH_DISTANCE:
         true, index = np.unravel_index(distances.argmin(), distances.shape)
-        things[index] = replace(things[index], position=(*places[true], 0.0))
+        things[index] = replace(things[index], position=feet[true])
         distances[true], distances[:, index] = np.inf, np.inf
         matched.add(true)
     showing = [
-        replace(thing, position=(*places[number], 0.0))
+        replace(thing, position=feet[number])
         for number, thing in enumerate(scene.objects)
         if number in matched or not hidden[number]
     ]
@@ -75,6 +76,7 @@ def diagnose(model: nn.Module, maker: BatchMaker, answers: Sequence[str], on: Ac
             if (sightings := store.sightings(scene)) is None or scene.canonical_azimuth_deg is None:
                 return {}
             program, answer = program_of(truth[number].tolist()), examples.questions[number].answer or ""
-            causes[cause_in_scene(program, answer, scene, sightings[view, :, 0] < hidden_px, found)] += 1
+            hidden = (sightings[view, :, 0] < hidden_px).tolist()
+            causes[cause_in_scene(program, answer, scene, hidden, found)] += 1
     errors = {f"Wrong by {cause}": causes[cause] / len(answers) for cause in CAUSES}
     return {"Exact programs": float(exact.mean()), **errors}

@@ -42,7 +42,7 @@ def explain(model: nn.Module, case: Case) -> Explanation:
         if node.function == "unique" and output in failed:
             break
     listed = "; ".join(f"{names[i]}: {t.size} {t.color} {t.material} {t.shape}" for i, t in things.items())
-    chances = ", ".join(f"{answer} {each / odds.total():.0%}" for answer, each in odds.most_common(3))
+    chances = ", ".join(f"{answer} {odds[answer] / sum(odds.values()):.0%}" for answer in list(odds)[:3])
     remark = (
         f"Over the scenes that fit the question: {chances}." if odds else "No scene fits the question, so it guesses."
     )
@@ -62,7 +62,7 @@ def _detections(
     image = image.resize((PANEL_PX[0], PANEL_PX[0] * image.height // image.width), Image.Resampling.LANCZOS)
     draw, scale = ImageDraw.Draw(image), np.divide(image.size, seen.size_px)
     boxes = [(seen.detections[i], COLORS_255[thing.color], names[i]) for i, thing in things.items() if i != UNSEEN]
-    for detection, color, name in [*boxes, *([(seen.marker, INK, "marker")] if seen.marker else [])]:
+    for detection, color, name in [*boxes, *([(seen.marker, (0, 0, 0), "marker")] if seen.marker else [])]:
         box = (box_px(detection) * np.tile(scale, 2)).tolist()
         draw.rectangle(box, outline=color, width=2)
         draw.text((box[0] + 4, box[1] + 2), name, "white", font(18), stroke_width=2, stroke_fill=INK)

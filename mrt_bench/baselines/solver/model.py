@@ -68,7 +68,7 @@ class Solver(nn.Module):
         for program, view in zip(parse(self.parser, batch), batch.view_of.tolist(), strict=True):
             found = self.conclude(seen[view], program).odds
             fitting = self.kinds == SIGNATURES[program[-1].function].output
-            odds.append(np.array([found[answer] for answer in self.answers]) + guesses * fitting)
+            odds.append(np.array([found.get(answer, 0.0) for answer in self.answers]) + guesses * fitting)
         return torch.from_numpy(np.array(odds)).log()
 
     def perceive(self, batch: Batch) -> list[Perceived]:

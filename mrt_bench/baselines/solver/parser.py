@@ -25,7 +25,7 @@ READ_AT_ONCE = 256
 SORTED_BATCHES = 4  # are drawn together and split by length, which halves the padding
 QUESTIONS_PER_VIEW = 4  # a batch of questions is that many times one of crops
 
-_MEANINGS = [
+_MEANINGS: list[tuple[str, tuple[str, ...]]] = [
     (function, values)
     for function, signature in SIGNATURES.items()
     for values in ([(value,) for value in VALUES[signature.value]] if signature.value else [()])

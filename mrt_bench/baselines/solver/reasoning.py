@@ -6,7 +6,7 @@ The search starts from the scene as it was seen, and tries sets of corrections i
 import heapq
 import itertools
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -25,7 +25,6 @@ MAX_RUNS = 400  # of the program, for one question
 NEGLIGIBLE = 0.05  # the search ends at scenes with this share of the leading answer's odds
 MIN_ODDS = 1e-7
 UNSEEN = -1  # in place of a detection's index
-LABEL_TEMPERATURE = 1.0
 HIDDEN_WEIGHT = 1.0
 # Objects never stand within the margin of a relation, so only the sign of an offset is evidence.
 MARGIN = 0.0
@@ -33,13 +32,13 @@ MARGIN = 0.0
 
 class Correction(NamedTuple):
     odds: float  # against leaving things as they were seen
-    index: int  # of a detection
+    detection: int  # its index
     field: str  # of a SceneObject, or "exists"
     value: Any
 
 
 class Conclusion(NamedTuple):
-    odds: Counter[str]  # by answer; empty if the question is well posed in no scene that was tried
+    odds: dict[str, float]  # by answer, likeliest first; empty if the question is well posed in no scene that was tried
     things: dict[int, SceneObject]  # the likeliest scene that gives the likeliest answer, by detection
 
 
@@ -51,16 +50,22 @@ def as_seen(detection: Detection) -> SceneObject:
     return SceneObject(size, color, material, shape, (x, y, HALF_WIDTH[size]), 0.0)
 
 
+def _odds_as_seen(detection: Detection, asked: Sequence[str]) -> float:
+    """That it exists and has its likeliest labels, against that it does not exist."""
+    return detection.odds * math.prod(detection.labels[LABEL_SLICES[n]][: len(ATTRIBUTES[n])].max() for n in asked)
+
+
 def _corrections(
     detections: Sequence[Detection], things: Sequence[SceneObject], asked: Sequence[str]
 ) -> list[Correction]:
     found = []
     for index, (detection, thing) in enumerate(zip(detections, things, strict=True)):
-        found.append(Correction(min(detection.odds, 1 / detection.odds), index, "exists", detection.odds < 1))
+        odds = _odds_as_seen(detection, asked)
+        found.append(Correction(min(odds, 1 / odds), index, "exists", odds < 1))
         for name in asked:
             chances = dict(zip(ATTRIBUTES[name], detection.labels[LABEL_SLICES[name]].tolist(), strict=False))
             best = chances.pop(getattr(thing, name))
-            found += [Correction((p / best) ** (1 / LABEL_TEMPERATURE), index, name, v) for v, p in chances.items()]
+            found += [Correction(p / best, index, name, v) for v, p in chances.items()]
         for other, axis in itertools.product(range(len(things)), (0, 1)):
             if detections[other].error >= detection.error or detections[other].odds < 1:
                 continue  # of two objects, it is the less certain one that may lie on the other's far side
@@ -90,15 +95,16 @@ class _Search:
         self.detections = seen.detections
         self.first = [as_seen(each) for each in self.detections]
         self.asked = [name for name in ATTRIBUTES if any(node.function.endswith(name) for node in program)]
+        self.exists = [_odds_as_seen(each, self.asked) >= 1 for each in self.detections]
         self.corrections = _corrections(self.detections, self.first, self.asked)
         self.places: dict[str, tuple[float, Floats]] | None = None
-        self.odds: Counter[str] = Counter()
+        self.odds: defaultdict[str, float] = defaultdict(float)
         self.best: dict[str, tuple[float, dict[int, SceneObject]]] = {}
         self.runs = 0
 
     def corrected(self, chosen: Sequence[int]) -> dict[int, SceneObject] | None:
         """None if two corrections contradict each other."""
-        things, exists = list(self.first), [each.odds >= 1 for each in self.detections]
+        things, exists = list(self.first), list(self.exists)
         corrections = [self.corrections[number] for number in chosen]
         if len({each[1:3] for each in corrections}) < len(corrections):
             return None
@@ -151,8 +157,9 @@ class _Search:
             if (following := chosen[-1] + 1 if chosen else 0) < len(self.corrections):
                 for successor in {(*chosen, following), (*chosen[:-1], following)}:
                     heapq.heappush(waiting, (-math.prod(self.corrections[n].odds for n in successor), successor))
+        odds_by_answer = dict(sorted(self.odds.items(), key=lambda each: -each[1]))
         return Conclusion(
-            self.odds, self.best[self.odds.most_common(1)[0][0]][1] if self.odds else self.corrected(()) or {}
+            odds_by_answer, self.best[next(iter(odds_by_answer))][1] if self.odds else self.corrected(()) or {}
         )
 
 

@@ -3,15 +3,13 @@
 import json
 from typing import NamedTuple
 
-from mrt_bench.errors import UserError
+from mrt_bench.errors import UserError, install_command
 
 try:
     import pyarrow as pa
     import pyarrow.parquet as pq
 except ImportError as error:
-    raise UserError(
-        f"Parquet needs pyarrow ({error}): run pip install '.[parquet]' in the clone of mrt-bench."
-    ) from None
+    raise UserError(f"Parquet needs pyarrow ({error}): run {install_command('parquet')}") from None
 
 __all__ = ["IMAGE", "JSON_COLUMNS", "QUESTIONS", "SCENES", "TABLES", "VIEWS", "Column", "Table", "pa", "pq"]
 
