@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := --data demo/data
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/.base
 	$(BIN)/mrt-render $(DEMO) --scenes 8 --test-scenes 4 --views 5
@@ -20,6 +20,10 @@ lint: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+bench: .venv/.test
+	$(BIN)/python -m benchmarks.everything
+	$(BIN)/python -m benchmarks.scoring --repeats 1
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

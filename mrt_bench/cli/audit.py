@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from mrt_bench.cli.common import MAX_WORKERS, Command, data_option
+from mrt_bench.cli.common import MAX_WORKERS, SEED, Command, data_option
 
 JOB_TIMEOUT_S = 3600
 
@@ -27,7 +27,7 @@ JOB_TIMEOUT_S = 3600
     default=500,
     help="How many scenes have their images decoded and checked.  [default: 500]",
 )
-@click.option("--seed", type=click.IntRange(min=0), metavar="N", default=0, help="Draws that sample.  [default: 0]")
+@click.option("--seed", type=SEED, metavar="N", default=0, help="Draws that sample.  [default: 0]")
 @click.option("--workers", type=click.IntRange(1, MAX_WORKERS), metavar="N", help="[default: one per core]")
 def main(data: Path, as_json: bool, split: str | None, sample: int, seed: int, workers: int | None) -> None:
     """Check a data set and measure its shortcuts. The exit status is 1 if a check fails."""

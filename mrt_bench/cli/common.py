@@ -1,6 +1,7 @@
 """What all commands share: the --data option, and errors as one line with exit status 2."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,6 +13,7 @@ from mrt_bench.errors import UserError
 from mrt_bench.progress import printable
 
 MAX_WORKERS = 1024
+SEED = click.IntRange(0, 2**63 - 1)
 
 data_option = click.option(
     "--data",
@@ -23,9 +25,7 @@ data_option = click.option(
     show_envvar=True,
     help="The data set's folder.",
 )
-seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**63 - 1), metavar="N", default=0, help="Seed of everything random.  [default: 0]"
-)
+seed_option = click.option("--seed", type=SEED, metavar="N", default=0, help="Seed of everything random.  [default: 0]")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
 
 
@@ -42,7 +42,8 @@ def refuse_options(reason: str, *, but: tuple[str, ...]) -> None:
 
 
 def _stop(message: str, status: int = 2) -> NoReturn:
-    click.echo(printable(message), err=True)
+    shortened = re.sub(r"(?<!\S)(\S{150})\S{100,}(\S{100})", r"\1…\2", message)  # a huge value would bury the cure
+    click.echo(printable(shortened), err=True)
     sys.exit(status)
 
 
@@ -52,6 +53,12 @@ class Command(click.Command):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.context_settings.update(help_option_names=["-h", "--help"], max_content_width=110)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "" in args:  # as a path it would mean the current folder
+            place = f" after {args[args.index('') - 1]}" if args[0] else ""
+            raise UserError(f"the value{place} is empty, as an unset shell variable is: give one, or leave it out.")
+        return super().parse_args(ctx, args)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         # Our arrays are small, and starting a BLAS thread per core is a large share of a short command.

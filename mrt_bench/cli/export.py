@@ -6,6 +6,9 @@ import click
 
 from mrt_bench.cli.common import Command, data_option
 from mrt_bench.dataset.formats import FORMATS, describe_counts
+from mrt_bench.errors import UserError
+
+MAX_LICENCE_CHARACTERS = 200
 
 
 @click.command(cls=Command)
@@ -38,6 +41,8 @@ def main(
     overwrite: bool,
 ) -> None:
     """Write a data set in a layout that other tools read."""
+    if licence and len(licence) > MAX_LICENCE_CHARACTERS:
+        raise UserError(f"--license has over {MAX_LICENCE_CHARACTERS} characters: give the licence's name alone.")
     from mrt_bench.dataset.formats.export import export_set
 
     out = out or Path(f"mrt-export-{format_name}")

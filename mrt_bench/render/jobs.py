@@ -5,6 +5,7 @@ Either way a thread hands each job to a worker process that it owns. The threads
 
 import contextlib
 import os
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -153,6 +154,8 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise UserError(f"--scheduler needs Dask: run {install_command('cluster')}") from None
+    if (port := re.search(r":(-?[0-9]+)/?$", address)) and not 0 < float(port[1]) < 2**16:  # Dask would keep trying
+        raise UserError(f"--scheduler {address} has no port from 1 to 65535: copy the scheduler's address.")
     try:
         client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:

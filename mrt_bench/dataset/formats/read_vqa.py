@@ -69,13 +69,12 @@ _decode_annotation = msgspec.json.Decoder(_Annotation, strict=False).decode
 def vqa_question_files(source: Path, named: Sequence[Path]) -> list[Path]:
     """Empty if the source is not VQA's. Its questions name an `image_id`, where CLEVR's name a file or an index."""
     candidates = named or (_json_files(source, "questions") if source.is_dir() else [source])
-    found = []
     for path in filter(Path.is_file, candidates):
         with path.open("rb") as file:
             start = file.read(SNIFFED_BYTES).replace(b"\0", b"")  # so that UTF-16 is refused as such
         if re.search(rb'"image_id"|"data_subtype"', start) and not re.search(rb'"image_(index|filename)"', start):
-            found.append(path)
-    return list(named) if named and found else found
+            return list(candidates)  # all, so that a broken one is refused and not passed over
+    return []
 
 
 def _json_files(folder: Path, word: str) -> list[Path]:
