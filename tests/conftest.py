@@ -1,7 +1,9 @@
 """Data sets that the tests share, made through the real commands. Copy one before changing it."""
 
+import os
 import shutil
 
+import platformdirs
 import pytest
 from commands import SMALL, run
 from hypothesis import settings
@@ -9,6 +11,8 @@ from vqa_files import write_vqa
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+# Tests that move the cache folder still share one compilation of the kernels.
+os.environ.setdefault("NUMBA_CACHE_DIR", platformdirs.user_cache_dir("mrt-bench"))
 
 
 def _data_set(tmp_path_factory, name, *options, questions=True):
@@ -62,6 +66,29 @@ def vqa_set(tmp_path_factory):
     folder = tmp_path_factory.mktemp("vqa")
     run("mrt-import", write_vqa(folder / "source"), "--data", folder / "data")
     return folder / "data"
+
+
+@pytest.fixture(scope="session")
+def torch():
+    import torch
+
+    torch.set_num_threads(1)
+    with pytest.MonkeyPatch.context() as patch:  # float32 on every machine, since results are compared exactly
+        patch.setattr(torch.cpu, "get_capabilities", dict)
+        patch.setattr(torch.cuda, "is_available", lambda: False)
+        yield torch
+
+
+@pytest.fixture(scope="session")
+def backbone(torch, tmp_path_factory):
+    """A value for --backbone: a small network with random weights, in a local file."""
+    from safetensors.torch import save_file
+    from torchvision.models import squeezenet1_1
+
+    path = tmp_path_factory.mktemp("backbone") / "random.safetensors"
+    torch.manual_seed(0)
+    save_file(squeezenet1_1().state_dict(), path)
+    return f"squeezenet1_1={path}"
 
 
 @pytest.fixture

@@ -3,15 +3,16 @@
 import io
 import json
 import shutil
-from importlib.metadata import entry_points
+from importlib import import_module
 from pathlib import Path
 
 import click
 import pytest
 from click.testing import CliRunner
+from commands import all_commands
 from PIL import Image
 
-COMMANDS = {each.name: each.load() for each in entry_points(group="console_scripts") if each.name.startswith("mrt-")}
+COMMANDS = all_commands()
 # Each works as it stands, in the folder that `home` makes.
 SOUND = {
     "mrt-audit": "--sample 1 --workers 1",
@@ -48,14 +49,10 @@ FINE = {
 ADDRESSES = ("tcp://127.0.0.1:-1", "tcp://127.0.0.1:99999999", "tpc://127.0.0.1:x", "tcp://127.0.0.1:port", "")
 
 
-def command_of(name):
-    first, *rest = name.split()
-    return COMMANDS[first].commands[rest[0]] if rest else COMMANDS[first]
-
-
 def invoke(name, *arguments):
     first, *rest = name.split()
-    return CliRunner().invoke(COMMANDS[first], [*rest, *map(str, arguments)], catch_exceptions=False)
+    main = import_module(COMMANDS[name].callback.__module__).main
+    return CliRunner().invoke(main, [*rest, *map(str, arguments)], prog_name=first, catch_exceptions=False)
 
 
 def state():
@@ -74,7 +71,7 @@ def assert_refused(name, *arguments):
 
 
 @pytest.fixture(scope="module")
-def furnished(tmp_path_factory, standard_set):
+def furnished(tmp_path_factory, standard_set, torch):
     folder = tmp_path_factory.mktemp("furnished")
     shutil.copytree(standard_set, folder / "mrt-data")
     with pytest.MonkeyPatch.context() as patch:
@@ -99,14 +96,13 @@ def home(furnished, tmp_path, monkeypatch):
 
 
 def test_no_command_is_left_out():
-    names = {f"{name} {sub}".strip() for name, each in COMMANDS.items() for sub in getattr(each, "commands", [""])}
-    assert names == set(SOUND)
+    assert set(COMMANDS) == set(SOUND)
 
 
 @pytest.mark.parametrize("name", SOUND)
 def test_senseless_values(home, name):
     sound, positions = SOUND[name].split(), iter(range(9))
-    for parameter in command_of(name).params:
+    for parameter in COMMANDS[name].params:
         flag = parameter.opts[0]
         if getattr(parameter, "is_flag", False):
             assert "No such option" in assert_refused(name, *sound, flag + "x")
@@ -118,11 +114,8 @@ def test_senseless_values(home, name):
             tries = [[*sound[:place], value, *sound[place + 1 :]] for value in values]
         else:
             unbudgeted = [each for each in sound if each not in ("--steps", "1")]
-            others = {
-                "--minutes": unbudgeted,
-                "--epochs": unbudgeted,
-                "--backbone": [w.replace("gru", "mac") for w in sound],
-            }
+            seeing = [each.replace("gru", "mac") for each in sound]
+            others = {"--minutes": unbudgeted, "--epochs": unbudgeted, "--backbone": seeing}
             tries = [[*others.get(flag, sound), flag, value] for value in values]
         for arguments in tries:
             assert_refused(name, *arguments)

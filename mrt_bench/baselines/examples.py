@@ -14,7 +14,7 @@ from mrt_bench.dataset.store import Store
 from mrt_bench.errors import UserError
 from mrt_bench.questions.record import Question
 from mrt_bench.scenes.scene import CANONICAL_VIEW, Scene
-from mrt_bench.scoring.answers import normalise_answer
+from mrt_bench.scoring.marking import true_answer
 
 PADDING, UNKNOWN_WORD = 0, 1
 NO_ANSWER = -1
@@ -28,12 +28,6 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
-def _true_answers(questions: Sequence[Question]) -> list[str | None]:
-    """In one spelling. People's answers keep theirs, since to them a ball is no sphere."""
-    usual = {each: normalise_answer(each) or each for each in {question.answer for question in questions}}
-    return [question.answer if question.human_answers else usual[question.answer] for question in questions]
-
-
 class Vocabulary(msgspec.Struct, frozen=True):
     """A token is an index into `words`, and a model's outputs are in the order of `answers`."""
 
@@ -43,7 +37,7 @@ class Vocabulary(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, questions: Sequence[Question], max_answers: int | None = None) -> "Vocabulary":
         chunks = set(chain.from_iterable(question.text.split() for question in questions))
-        counts = Counter(answer for answer in _true_answers(questions) if answer is not None)
+        counts = Counter(answer for answer in map(true_answer, questions) if answer is not None)
         answers = (answer for answer, _ in counts.most_common(max_answers))
         return cls(("<padding>", "<unknown>", *sorted(set(words_of(" ".join(chunks))))), tuple(sorted(answers)))
 
@@ -83,7 +77,7 @@ class Examples:
         self.tokens = np.full((len(rows), longest), PADDING, np.int32)
         self.tokens[np.arange(longest) < self.lengths[:, None]] = list(chain.from_iterable(rows))
         answers: dict[str | None, int] = {answer: number for number, answer in enumerate(vocabulary.answers)}
-        self.answers = np.array([answers.get(each, NO_ANSWER) for each in _true_answers(self.questions)], np.int64)
+        self.answers = np.array([answers.get(each, NO_ANSWER) for each in map(true_answer, self.questions)], np.int64)
 
     def _read_views(self, canonical: bool) -> None:
         cameras: list[NDArray[np.float32]] = []

@@ -200,22 +200,3 @@ def execute(program: Program, objects: Sequence[SceneObject], azimuth_deg: float
     """The answer for a viewer at that azimuth, or None if the program is ill posed there. May raise ProgramError."""
     check_program(program)
     return Frames(objects, (azimuth_deg,)).answers(program)[0]
-
-
-def trace(program: Program, objects: Sequence[SceneObject], azimuth_deg: float) -> list[Any] | None:
-    """Each node's output: a list of object indices, an index, a count, an attribute value or a bool.
-
-    None if the program is ill posed for a viewer at that azimuth. May raise ProgramError.
-    """
-    check_program(program)
-    outputs, failed = Frames(objects, (azimuth_deg,)).run(program)
-    if failed:
-        return None
-    plain: list[Any] = []
-    for node, output in zip(program, outputs, strict=True):
-        kind = SIGNATURES[node[0]].output
-        if kind == "set":
-            plain.append([index for index in range(len(objects)) if output >> index & 1])
-        else:
-            plain.append(output.bit_length() - 1 if kind == "object" else output[0])
-    return plain

@@ -23,7 +23,6 @@ _TYPE_BY_LAST_FUNCTION = {
     **{f"query_{name}": "query_attribute" for name in ATTRIBUTES},
     **{f"equal_{name}": "compare_attribute" for name in ATTRIBUTES},
 }
-QUESTION_TYPES = tuple(dict.fromkeys(_TYPE_BY_LAST_FUNCTION.values()))
 
 FrameAnswers = Sequence[str | None]  # None for a frame in which the program is ill posed
 

@@ -21,6 +21,7 @@ from mrt_bench.scenes.scene import Scene
 pytestmark = pytest.mark.usefixtures("torch")
 SIZE_PX = (320, 240)
 TINY = [f"--set={each}" for each in ("image_width=96", "image_height=72", "width=12", "text_width=16", "validations=1")]
+TINY.append("--set=val_questions=10")
 
 
 def thing(words, x, y):

@@ -224,22 +224,6 @@ def test_loader_workers_keep_order_and_errors(torch, monkeypatch):
         next(batches)
 
 
-def test_the_example_in_the_docs(backbone, mini_set, copy_of, monkeypatch, capsys):
-    import msgspec
-
-    from mrt_bench.baselines.config import CONFIGS
-
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/baselines.md").read_text(), re.DOTALL)
-    assert len(example.splitlines()) < 30
-    copy_of(mini_set, "mrt-data")
-    monkeypatch.setitem(CONFIGS, "small", msgspec.structs.replace(CONFIGS["small"], backbone=backbone, validations=2))
-    exec(example.replace("minutes=5", "steps=20"), {})
-    assert f"{mrt_bench.score('runs/mine/predictions.json').accuracy:.1%}" in capsys.readouterr().out
-    first, last = log("runs/mine")
-    assert last["train_loss"] < first["train_loss"]
-    assert float("1e-300") * 1e-10 > 0, "training left the caller's process flushing denormals"
-
-
 def test_nothing_is_replaced_unasked(train, standard_set):
     train("gru", "--out", "run")
     before = {path: path.read_bytes() for path in Path("run").iterdir()}

@@ -5,11 +5,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 from question_helpers import naive_answer
 
-from mrt_bench.questions.executor import Frames, ProgramError, answer_text, check_program, execute, trace
+from mrt_bench.questions.executor import SIGNATURES, Frames, ProgramError, answer_text, check_program, execute
 from mrt_bench.questions.facts import blind_answer, is_rotation_critical, rarest_answer
 from mrt_bench.questions.record import Node
 from mrt_bench.scenes.objects import ATTRIBUTES, SceneObject
 from mrt_bench.scenes.relations import relationships
+
+
+def trace(program, objects, azimuth_deg):
+    """Each node's output as CLEVR's generator records it. None if the program is ill posed."""
+    outputs, failed = Frames(objects, (azimuth_deg,)).run(program)
+    plain = {
+        "set": lambda bits: [n for n in range(len(objects)) if bits >> n & 1],
+        "object": lambda bits: bits.bit_length() - 1,
+    }
+    kinds = (SIGNATURES[node[0]].output for node in program)
+    return (
+        None
+        if failed
+        else [plain.get(kind, lambda each: each[0])(out) for kind, out in zip(kinds, outputs, strict=True)]
+    )
 
 
 def world(scene):
