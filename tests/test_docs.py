@@ -85,7 +85,9 @@ def test_the_examples_run(page, request, usual_set, backbone, tmp_path):
 
 
 def test_the_reference_has_every_option():
-    rows = re.findall(r"^\| `(mrt-[a-z -]+)`[^|]*\|([^|]*)\|", (ROOT / "docs/reference.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| `(mrt-[a-z]+(?: [a-z]+)?)`[^|]*\|([^|]*)\|", (ROOT / "docs/reference.md").read_text(), re.MULTILINE
+    )
     listed = {name: {"--data", *re.findall(r"--[a-z-]+", options)} for name, options in rows}
     assert listed == {
         name: {p.opts[0] for p in command.params if p.opts[0][0] == "-"} for name, command in all_commands().items()
@@ -94,7 +96,7 @@ def test_the_reference_has_every_option():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub("`.*?`", "", page.read_text())):
         target = page.parent / file if file else page
         assert target.exists(), file
         if anchor:

@@ -118,7 +118,7 @@ def test_the_search_sums_what_listing_every_scene_would(seed, monkeypatch):
     from mrt_bench.baselines.solver import reasoning
     from mrt_bench.baselines.solver.detector import LABEL_SLICES
 
-    for name, value in {"NEGLIGIBLE": 0, "MIN_ODDS": 1e-6, "MAX_RUNS": 10**4}.items():
+    for name, value in {"NEGLIGIBLE": 0, "MAX_RUNS": 10**4}.items():
         monkeypatch.setattr(reasoning, name, value)
     rng, shapes = np.random.default_rng(seed), ATTRIBUTES["shape"]
     seen = perfectly_seen(HIDING, Camera.orbit(-100, 30))

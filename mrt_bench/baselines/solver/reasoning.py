@@ -1,6 +1,6 @@
 """Answering from the likeliest scenes in which the question is well posed.
 
-The search starts from the scene as it was seen, and tries sets of corrections in the order of their odds.
+Each detection has some readings, one of which is that nothing is there. Scenes are tried in the order of their odds.
 """
 
 import heapq
@@ -8,10 +8,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from mrt_bench.baselines.solver.detector import LABEL_SLICES
 from mrt_bench.baselines.solver.hiding import hiding_places
@@ -19,63 +16,84 @@ from mrt_bench.baselines.solver.perception import Detection, Floats, Perceived
 from mrt_bench.questions.executor import Frames, answer_text
 from mrt_bench.questions.record import Program
 from mrt_bench.scenes.objects import ATTRIBUTES, HALF_WIDTH, SceneObject
-from mrt_bench.scenes.sampling import MIN_AXIS_GAP
 
-MAX_RUNS = 400  # of the program, for one question
-NEGLIGIBLE = 0.05  # the search ends at scenes with this share of the leading answer's odds
-MIN_ODDS = 1e-7
+MAX_RUNS = 200  # of the program, for one question
+NEGLIGIBLE = 0.2  # the search ends at scenes with this share of the leading answer's odds
+MIN_LABEL_ODDS = 1e-4  # against the likeliest label
+MAX_HIDDEN_ODDS = 0.3  # about the most that a view hides an object with
 UNSEEN = -1  # in place of a detection's index
 HIDDEN_WEIGHT = 1.0
 # Objects never stand within the margin of a relation, so only the sign of an offset is evidence.
 MARGIN = 0.0
 
-
-class Correction(NamedTuple):
-    odds: float  # against leaving things as they were seen
-    detection: int  # its index
-    field: str  # of a SceneObject, or "exists"
-    value: Any
+Things = dict[int, SceneObject]  # by detection
+Kinds = dict[str, list[tuple[str, ...]]]  # for each attribute, the groups of values that a program cannot tell apart
+Reading = tuple[float, tuple[str, ...] | None]  # odds against the likeliest one, and attributes unless nothing is there
 
 
 class Conclusion(NamedTuple):
     odds: dict[str, float]  # by answer, likeliest first; empty if the question is well posed in no scene that was tried
-    things: dict[int, SceneObject]  # the likeliest scene that gives the likeliest answer, by detection
+    things: Things  # the likeliest scene that gives the likeliest answer
+
+
+def _thing(attributes: Sequence[str], xy: Sequence[float]) -> SceneObject:
+    size, color, material, shape = attributes
+    return SceneObject(size, color, material, shape, (xy[0], xy[1], HALF_WIDTH[size]), 0.0)
 
 
 def as_seen(detection: Detection) -> SceneObject:
-    size, color, material, shape = (
+    labels = [
         values[detection.labels[LABEL_SLICES[name]][: len(values)].argmax()] for name, values in ATTRIBUTES.items()
-    )
-    x, y = detection.xy.tolist()
-    return SceneObject(size, color, material, shape, (x, y, HALF_WIDTH[size]), 0.0)
+    ]
+    return _thing(labels, detection.xy.tolist())
 
 
-def _odds_as_seen(detection: Detection, asked: Sequence[str]) -> float:
-    """That it exists and has its likeliest labels, against that it does not exist."""
-    return detection.odds * math.prod(detection.labels[LABEL_SLICES[n]][: len(ATTRIBUTES[n])].max() for n in asked)
+def _kinds(program: Program) -> Kinds:
+    named = {value for node in program for value in node.value_inputs}
+    read = {node.function.rpartition("_")[2] for node in program if not node.value_inputs}
+    kinds = {}
+    for name, values in ATTRIBUTES.items():
+        others = () if name in read else tuple(value for value in values if value not in named)
+        kinds[name] = [(value,) for value in values if value not in others] + ([others] if others else [])
+    return kinds
 
 
-def _corrections(
-    detections: Sequence[Detection], things: Sequence[SceneObject], asked: Sequence[str]
-) -> list[Correction]:
-    found = []
-    for index, (detection, thing) in enumerate(zip(detections, things, strict=True)):
-        odds = _odds_as_seen(detection, asked)
-        found.append(Correction(min(odds, 1 / odds), index, "exists", odds < 1))
-        for name in asked:
-            chances = dict(zip(ATTRIBUTES[name], detection.labels[LABEL_SLICES[name]].tolist(), strict=False))
-            best = chances.pop(getattr(thing, name))
-            found += [Correction(p / best, index, name, v) for v, p in chances.items()]
-        for other, axis in itertools.product(range(len(things)), (0, 1)):
-            if detections[other].error >= detection.error or detections[other].odds < 1:
-                continue  # of two objects, it is the less certain one that may lie on the other's far side
-            offset = thing.position[axis] - things[other].position[axis]
-            detour = MIN_AXIS_GAP + abs(offset) - max(0.0, MIN_AXIS_GAP - abs(offset))
-            if (odds := math.exp(-detour / (detection.error + detections[other].error))) > MIN_ODDS:
-                moved = list(thing.position)
-                moved[axis] -= offset + math.copysign(MIN_AXIS_GAP / 2, offset)
-                found.append(Correction(odds, index, "position", tuple(moved)))
-    return sorted((each for each in found if each.odds > MIN_ODDS), key=lambda each: -each.odds)
+def _readings(detection: Detection, kinds: Kinds) -> list[Reading]:
+    """Likeliest first. A kind's likeliest value stands for all of it."""
+    present: list[tuple[float, tuple[str, ...]]] = [(detection.odds, ())]
+    for name, groups in kinds.items():
+        chances = dict(zip(ATTRIBUTES[name], detection.labels[LABEL_SLICES[name]].tolist(), strict=False))
+        least = MIN_LABEL_ODDS * max(chances.values())
+        options = [(sum(map(chances.__getitem__, group)), max(group, key=chances.__getitem__)) for group in groups]
+        present = [(odds * p, (*labels, value)) for p, value in options if p >= least for odds, labels in present]
+    readings: list[Reading] = [(1.0, None), *present]
+    readings.sort(key=lambda reading: -reading[0])
+    return [(odds / readings[0][0], labels) for odds, labels in readings]
+
+
+def _scenes(detections: Sequence[Detection], kinds: Kinds) -> Iterator[tuple[float, Things]]:
+    """Every choice of a reading for each detection, likeliest first."""
+    readings = [_readings(each, kinds) for each in detections]
+    order = sorted(range(len(readings)), key=lambda index: -readings[index][1][0])  # the most doubtful first
+    places = [each.xy.tolist() for each in detections]
+    first = {index: _thing(labels, places[index]) for index, ((_, labels), *_) in enumerate(readings) if labels}
+    # A choice is the (place in `order`, rank of the reading) of each detection that is not read as in `first`.
+    waiting: list[tuple[float, tuple[tuple[int, int], ...]]] = [(-1.0, ())]
+    while waiting:
+        negated, choice = heapq.heappop(waiting)
+        things = dict(first)
+        for place, rank in choice:
+            things.pop(index := order[place], None)
+            if labels := readings[index][rank][1]:
+                things[index] = _thing(labels, places[index])
+        yield -negated, things
+        # Each choice is reached once, from a likelier one.
+        place, rank = choice[-1] if choice else (-1, 0)
+        following = [(*choice[:-1], (place, rank + 1))] if choice and rank + 1 < len(readings[order[place]]) else []
+        if place + 1 < len(order):
+            following += [(*choice, (place + 1, 1)), *([(*choice[:-1], (place + 1, 1))] if rank == 1 else [])]
+        for each in following:
+            heapq.heappush(waiting, (-math.prod([readings[order[p]][r][0] for p, r in each]), each))
 
 
 def _sought(program: Program, outputs: Sequence[Any]) -> dict[str, str] | None:
@@ -91,47 +109,13 @@ def _sought(program: Program, outputs: Sequence[Any]) -> dict[str, str] | None:
 
 class _Search:
     def __init__(self, seen: Perceived, program: Program, density: Floats) -> None:
-        self.seen, self.program, self.density = seen, program, density
-        self.detections = seen.detections
-        self.first = [as_seen(each) for each in self.detections]
-        self.asked = [name for name in ATTRIBUTES if any(node.function.endswith(name) for node in program)]
-        self.exists = [_odds_as_seen(each, self.asked) >= 1 for each in self.detections]
-        self.corrections = _corrections(self.detections, self.first, self.asked)
+        self.seen, self.program, self.density, self.kinds = seen, program, density, _kinds(program)
         self.places: dict[str, tuple[float, Floats]] | None = None
         self.odds: defaultdict[str, float] = defaultdict(float)
-        self.best: dict[str, tuple[float, dict[int, SceneObject]]] = {}
+        self.best: dict[str, tuple[float, Things]] = {}
         self.runs = 0
 
-    def corrected(self, chosen: Sequence[int]) -> dict[int, SceneObject] | None:
-        """None if two corrections contradict each other."""
-        things, exists = list(self.first), list(self.exists)
-        corrections = [self.corrections[number] for number in chosen]
-        if len({each[1:3] for each in corrections}) < len(corrections):
-            return None
-        for _, index, field, value in corrections:
-            if field == "exists":
-                exists[index] = value
-            else:
-                things[index] = replace(things[index], **{field: value})
-        if any(field != "exists" and not exists[index] for _, index, field, _ in corrections):
-            return None
-        return {index: thing for index, thing in enumerate(things) if exists[index]}
-
-    def with_hidden(
-        self, things: dict[int, SceneObject], sought: dict[str, str]
-    ) -> Iterator[tuple[float, SceneObject]]:
-        if self.places is None:
-            self.places = hiding_places(self.seen, list(things.values()), self.density)
-        # One value stands for all of an attribute that the program never looks at.
-        kinds = {name: values if name in (*self.asked, "size") else values[:1] for name, values in ATTRIBUTES.items()}
-        each = HIDDEN_WEIGHT * len(kinds["size"]) / math.prod(map(len, kinds.values()))
-        choices = ([sought[name]] if name in sought else values for name, values in kinds.items())
-        for size, color, material, shape in itertools.product(*choices):
-            odds, spots = self.places.get(size, (0.0, np.empty(0)))
-            for x, y in spots.tolist():
-                yield each * odds / len(spots), SceneObject(size, color, material, shape, (x, y, HALF_WIDTH[size]), 0.0)
-
-    def consider(self, things: dict[int, SceneObject], odds: float) -> dict[str, str] | None:
+    def consider(self, things: Things, odds: float) -> dict[str, str] | None:
         """Counts the scene for its answer. If it has none for want of an object, says what that must be like."""
         self.runs += 1
         outputs, failed = Frames(list(things.values()), (0.0,), MARGIN).run(self.program)
@@ -143,24 +127,41 @@ class _Search:
             self.best[answer] = odds, things
         return None
 
+    def consider_with_hidden(self, things: Things, odds: float, sought: dict[str, str]) -> None:
+        if self.places is None:
+            self.places = hiding_places(self.seen, list(things.values()), self.density)
+        kinds = {**self.kinds, "size": [(size,) for size in self.places]}  # its size decides where a thing can hide
+        choices = ([(sought[name],)] if name in sought else groups for name, groups in kinds.items())
+        for groups in itertools.product(*choices):
+            if groups[0][0] not in self.places:
+                continue
+            size_odds, spots = self.places[groups[0][0]]
+            share = math.prod(
+                len(group) / len(ATTRIBUTES[name]) for name, group in zip(kinds, groups, strict=True) if name != "size"
+            )
+            for spot in spots.tolist():
+                hidden = _thing([group[0] for group in groups], spot)
+                self.consider({**things, UNSEEN: hidden}, HIDDEN_WEIGHT * odds * size_odds * share / len(spots))
+
     def run(self) -> Conclusion:
-        waiting: list[tuple[float, tuple[int, ...]]] = [(-1.0, ())]
-        for _ in range(MAX_RUNS):
-            if not waiting or self.runs > MAX_RUNS or -waiting[0][0] < NEGLIGIBLE * max(self.odds.values(), default=0):
+        scenes = _scenes(self.seen.detections, self.kinds)
+        odds, things = next(scenes)
+        first = things
+        # Scenes that want a hidden object wait their turn, by the most odds that they may have with one.
+        wanting: list[tuple[float, int, Things, float, dict[str, str]]] = []
+        while self.runs < MAX_RUNS:
+            hope = -wanting[0][0] if wanting else 0.0
+            if max(odds, hope) <= NEGLIGIBLE * max(self.odds.values(), default=0):
                 break
-            negated, chosen = heapq.heappop(waiting)
-            things = self.corrected(chosen)
-            if things is not None and (sought := self.consider(things, -negated)) is not None and -negated > NEGLIGIBLE:
-                for odds, hidden in self.with_hidden(things, sought):
-                    self.consider({**things, UNSEEN: hidden}, -negated * odds)
-            # Every set is reached once, from a likelier one: by adding the next correction, or by swapping it in.
-            if (following := chosen[-1] + 1 if chosen else 0) < len(self.corrections):
-                for successor in {(*chosen, following), (*chosen[:-1], following)}:
-                    heapq.heappush(waiting, (-math.prod(self.corrections[n].odds for n in successor), successor))
-        odds_by_answer = dict(sorted(self.odds.items(), key=lambda each: -each[1]))
-        return Conclusion(
-            odds_by_answer, self.best[next(iter(odds_by_answer))][1] if self.odds else self.corrected(()) or {}
-        )
+            if hope > odds:
+                self.consider_with_hidden(*heapq.heappop(wanting)[2:])
+                continue
+            if (sought := self.consider(things, odds)) is not None:
+                hope = odds * MAX_HIDDEN_ODDS / math.prod(len(ATTRIBUTES[name]) for name in sought)
+                heapq.heappush(wanting, (-hope, self.runs, things, odds, sought))
+            odds, things = next(scenes, (0.0, {}))
+        ranked = dict(sorted(self.odds.items(), key=lambda each: -each[1]))
+        return Conclusion(ranked, self.best[next(iter(ranked))][1] if ranked else first)
 
 
 def conclude(seen: Perceived, program: Program, density: Floats) -> Conclusion:
