@@ -18,7 +18,7 @@ STEP_PX = (_STEP_WIDTH_PX, _STEP_WIDTH_PX * 3 // 4)
 
 
 class Tile(NamedTuple):
-    image: Image.Image | None  # None leaves a blank
+    content: Image.Image | str  # a picture, or a word to show in its place
     caption: str
 
 
@@ -56,11 +56,19 @@ def _paragraph(text: str, size_px: int, color: str, width_px: int = _WIDTH_PX - 
     return image
 
 
+def _filled(content: Image.Image | str, size_px: tuple[int, int]) -> Image.Image:
+    if not isinstance(content, str):
+        return ImageOps.pad(content, size_px, color=PAPER)
+    image = Image.new("RGB", size_px, PAPER)
+    ImageDraw.Draw(image).text((size_px[0] / 2, size_px[1] / 2), content, CANONICAL_COLOR, font(28), anchor="mm")
+    return image
+
+
 def _row(tiles: Sequence[Tile], size_px: tuple[int, int], text_px: int) -> Image.Image:
     captions = [_paragraph(tile.caption, text_px, INK, size_px[0]) for tile in tiles]
     row = Image.new("RGB", (_WIDTH_PX, size_px[1] + 3 + max(caption.height for caption in captions)), "white")
     for number, (tile, caption) in enumerate(zip(tiles, captions, strict=True)):
         x = number * (size_px[0] + GAP_PX)
-        row.paste(ImageOps.pad(tile.image or Image.new("RGB", size_px, PAPER), size_px, color=PAPER), (x, 0))
+        row.paste(_filled(tile.content, size_px), (x, 0))
         row.paste(caption, (x, size_px[1] + 3))
     return row

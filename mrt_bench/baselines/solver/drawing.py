@@ -38,7 +38,7 @@ def explain(model: nn.Module, case: Case) -> Explanation:
             result = "{" + ", ".join(list(names.values())[index] for index in marked) + "}"
         else:
             marked, result = None, answer_text(output[0])
-        steps.append(Tile(floor(200, marked) if marked is not None else None, f"#{number} {step}\n= {result}"))
+        steps.append(Tile(floor(200, marked) if marked is not None else result, f"#{number} {step}\n= {result}"))
         if node.function == "unique" and output in failed:
             break
     listed = "; ".join(f"{names[i]}: {t.size} {t.color} {t.material} {t.shape}" for i, t in things.items())

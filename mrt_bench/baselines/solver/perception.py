@@ -21,7 +21,6 @@ MAX_GROUPS = 32  # an untrained detector sees hundreds
 SAME_SPOT = 0.3  # votes this close are for one object, whatever colour they give it
 MAX_REACH = 1.6
 EVEN_MASS, MASS_SHARPNESS = 0.35, 3.0  # a group of EVEN_MASS is an object half of the time
-LABEL_TEMPERATURE = 1.0
 
 _MARKER_LABEL = LABEL_SLICES["shape"].start + LABELS["shape"].index(MARKER)
 _HALF_WIDTHS = np.array([HALF_WIDTH[size] for size in LABELS["size"]])
@@ -107,7 +106,7 @@ def _grouped(mass: Floats, xy: Floats, error: Floats, log_labels: Floats, cells:
         if (total := mass[members].sum()) < MIN_GROUP_MASS:
             continue
         shares = weight[members] / weight[members].sum()
-        pooled = np.exp(mass[members] @ log_labels[members] / (total * LABEL_TEMPERATURE)) + 1e-30
+        pooled = np.exp(mass[members] @ log_labels[members] / total) + 1e-30
         for part in LABEL_SLICES.values():
             pooled[part] /= pooled[part].sum()
         odds = (total / EVEN_MASS) ** MASS_SHARPNESS

@@ -22,7 +22,6 @@ NEGLIGIBLE = 0.2  # the search ends at scenes with this share of the leading ans
 MIN_LABEL_ODDS = 1e-4  # against the likeliest label
 MAX_HIDDEN_ODDS = 0.3  # about the most that a view hides an object with
 UNSEEN = -1  # in place of a detection's index
-HIDDEN_WEIGHT = 1.0
 # Objects never stand within the margin of a relation, so only the sign of an offset is evidence.
 MARGIN = 0.0
 
@@ -141,7 +140,7 @@ class _Search:
             )
             for spot in spots.tolist():
                 hidden = _thing([group[0] for group in groups], spot)
-                self.consider({**things, UNSEEN: hidden}, HIDDEN_WEIGHT * odds * size_odds * share / len(spots))
+                self.consider({**things, UNSEEN: hidden}, odds * size_odds * share / len(spots))
 
     def run(self) -> Conclusion:
         scenes = _scenes(self.seen.detections, self.kinds)
