@@ -1,6 +1,7 @@
 """VQA's free-form answers: their spelling, and the credit that one earns from the people who were asked."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from mrt_bench.scoring.answers import NUMBER_WORDS, plain_scalar
@@ -41,7 +42,8 @@ def normalise_free_form(raw: object) -> str | None:
         return "yes" if raw else "no"
     if not isinstance(raw, str) and not (isinstance(raw, int | float) and abs(raw) < 1e15):
         return None
-    text = " ".join((raw if isinstance(raw, str) else str(raw).removesuffix(".0")).lower().split())
+    written = unicodedata.normalize("NFKC", raw) if isinstance(raw, str) else str(raw).removesuffix(".0")
+    text = " ".join(written.lower().split())
     bare = text
     for mark in set(_MARKS.findall(text)):
         # A mark between words parts them, as in "t-shirt", unless the text also has it beside a space or has "1,000".

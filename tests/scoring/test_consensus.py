@@ -28,6 +28,7 @@ def left_out_in_turn(answer, said):
         *[("the  Red\tball", "red ball"), ("T-shirt", "t shirt"), ("black, white", "black white"), ("1,000", "1000")],
         *[("2.5", "2.5"), ("10:30", "10:30"), ("U.S.", "us"), ("dont know", "don't know"), ("were", "were")],
         *[("A", "a"), ("?", "?"), ("eleven", "eleven"), ("grey", "grey"), ("true", "true")],
+        *[("Cafe\u0301", "caf\u00e9"), ("\uff54wo", "2")],
         *[(" ", None), (None, None), (float("nan"), None), (["yes"], None)],
     ],
 )

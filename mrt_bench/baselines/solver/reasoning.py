@@ -17,7 +17,7 @@ from mrt_bench.questions.executor import Frames, answer_text
 from mrt_bench.questions.record import Program
 from mrt_bench.scenes.objects import ATTRIBUTES, HALF_WIDTH, SceneObject
 
-MAX_RUNS = 200  # of the program, for one question
+MAX_RUNS = 1000  # of the program, for one question
 NEGLIGIBLE = 0.2  # the search ends at scenes with this share of the leading answer's odds
 MIN_LABEL_ODDS = 1e-4  # against the likeliest label
 MAX_HIDDEN_ODDS = 0.3  # about the most that a view hides an object with
