@@ -35,7 +35,7 @@ class N2nmn(ModuleNetwork):
             "relocate": lambda: soft.Relocate(stem.channels, camera_width, config),
             "and": lambda: soft.Merge(torch.minimum),
             "or": lambda: soft.Merge(torch.maximum),
-            "exist": lambda: soft.Exist(answers),
+            "exist": lambda: soft.Exist(run.vocabulary.answers),
             "count": lambda: soft.Count(1, stem.places, answers),
             **dict.fromkeys(("equal", "more", "less"), lambda: soft.Count(2, stem.places, answers)),
             "describe": lambda: soft.Describe(1, stem.channels, answers, config),

@@ -1,6 +1,6 @@
 """N2NMN's modules, which take a text vector where NMN's have weights for each word."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -106,11 +106,15 @@ class Merge(Module):
 
 
 class Exist(Module):
+    """It starts by saying yes to a peak. From a random start, maps can come out upside down, which breaks `and`."""
+
     inputs, output = 1, "answer"
 
-    def __init__(self, answers: int) -> None:
+    def __init__(self, answers: Sequence[str]) -> None:
         super().__init__()
-        self.linear = nn.Linear(3, answers)
+        self.linear = nn.Linear(3, len(answers))
+        with torch.no_grad():
+            self.linear.weight.copy_(torch.tensor([(0, 0, (each == "yes") - (each == "no")) for each in answers]))
 
     def forward(self, sight: Sight, views: Tensor, text: Tensor, attention: Tensor) -> Tensor:
         return self.linear(extremes(attention))
