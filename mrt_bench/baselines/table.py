@@ -145,6 +145,9 @@ def _measured(group: Sequence[Run], blind: float | None) -> tuple[str, str, str,
         stuck = [seed for seed, result in results.items() if result.val_accuracy <= blind + PLATEAU_MARGIN]
         which = "" if len(stuck) == len(results) else f" (seed {_listed(stuck)})"
         notes += [f"on the plateau{which}"] if stuck else []
+    supervision = BASELINES[settings.name].supervision if settings.name in BASELINES else "answers"
+    if supervision != "answers":
+        notes.append(f"trained on {supervision.replace('-', ' ')}: not like for like")
     if settings.pairs in PUBLISHED_NCE_PERCENT and results:
         nce = _percent([result.measures.get(NCE_ACCURACY) for result in results.values()])
         notes.append(f"NCE {nce} (paper {PUBLISHED_NCE_PERCENT[settings.pairs]:.1f})")

@@ -144,6 +144,7 @@ def test_it_gets_nothing_but_image_camera_and_text(baseline, request, data):
     result = json.loads(Path("run/result-test.json").read_text())
     causes = [share for title, share in result["measures"].items() if title.startswith("Wrong by")]
     assert len(causes) == 4 and sum(causes) == pytest.approx(1 - result["accuracy"]) and "Exact programs" in printed
+    assert "trained on scene labels: not like for like" in baseline("table", "run")
 
     run("mrt-export", "--data", data, "--format", "clevr", "--hide-answers", "--out", "export")
     run("mrt-import", "export", "--data", "hidden")
