@@ -42,8 +42,7 @@ _DEPARTURES = (
     Departure(_ROWS, "*", "shapes", "backbone=none backbone_stride=10 stem_layers=2 bearings=false transform_size=3"),
     Departure(_ROWS, "*", "shapes", "views_per_batch=128 questions_per_view=1 layout_steps=6"),
     Departure(_ROWS, "small", "shapes", steps=1000),
-    Departure("n2nmn-scratch", "small", "shapes", "entropy_weight=0.04 views_per_batch=256", 6000),
-    Departure("n2nmn-scratch", "small", "shapes", "weight_decay=0.2 cooldown_share=0.6"),  # against memorising
+    Departure("n2nmn-scratch", "small", "shapes", "entropy_weight=0.03 weight_decay=0.15", 6000),
     Departure(_ROWS, "paper", "shapes", "stretch=false"),
     Departure("nmn*", "paper", "shapes", "module_width=32 learning_rate=0.1 gradient_norm=1 views_per_batch=64"),
     Departure("n2nmn*", "paper", "shapes", "text_width=256 module_width=500 views_per_batch=256 dropout=0.5", 40_000),

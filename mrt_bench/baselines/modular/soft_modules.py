@@ -12,6 +12,7 @@ from mrt_bench.baselines.modular.toolbox import Module, Sight
 
 SCENE_LOGIT = 3.0
 _EPSILON = 1e-6
+_EXIST_WEIGHTS = (0.05, 0.3, 0.1)  # of `extremes`; mostly the mean, through which every place gets a gradient
 
 
 class Product(nn.Module):
@@ -106,7 +107,7 @@ class Merge(Module):
 
 
 class Exist(Module):
-    """It starts by saying yes to a peak. From a random start, maps can come out upside down, which breaks `and`."""
+    """It starts by saying yes to a high map. From a random start, maps can come out upside down, which breaks `and`."""
 
     inputs, output = 1, "answer"
 
@@ -114,7 +115,8 @@ class Exist(Module):
         super().__init__()
         self.linear = nn.Linear(3, len(answers))
         with torch.no_grad():
-            self.linear.weight.copy_(torch.tensor([(0, 0, (each == "yes") - (each == "no")) for each in answers]))
+            signs = torch.tensor([(each == "yes") - (each == "no") for each in answers])
+            self.linear.weight.copy_(signs[:, None] * torch.tensor(_EXIST_WEIGHTS))
 
     def forward(self, sight: Sight, views: Tensor, text: Tensor, attention: Tensor) -> Tensor:
         return self.linear(extremes(attention))
