@@ -27,9 +27,9 @@ ROWS = [name for name, row in BASELINES.items() if row.module.endswith("modular.
 TINY = [f"--set={each}" for each in ("views_per_batch=4", "questions_per_view=4", "validations=1", "val_questions=32")]
 
 
-def model_and_batch(name, texts, task="clevr", settings=()):
+def model_and_batch(name, texts, task="clevr", settings=(), seed=0):
     """The questions are spread over three views."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     words = ("<padding>", "<unknown>", *sorted({word for text in texts for word in words_of(text)}))
     config = changed(usual_config(name, "small", task), ["backbone_stride=8", *settings])
     run = RunSettings(
@@ -45,7 +45,7 @@ def model_and_batch(name, texts, task="clevr", settings=()):
         images="features",
         image_size_px=(32, 24),
         shapes=Shapes(len(words), 3, 16, 0.75, True),
-        vocabulary=Vocabulary(words, ("0", "1", "2")),
+        vocabulary=Vocabulary(words, ("2", "no", "yes")),
     )
     rows = [torch.tensor([*map(words.index, words_of(text))]) for text in texts]
     tokens, numbers = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True), torch.arange(len(texts))
@@ -86,6 +86,15 @@ def test_it_overfits_a_small_batch(name):
             optimiser.step()
             optimiser.zero_grad()
     assert loss < 0.1
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("name", "root"), [("nmn", "measure"), ("n2nmn-scratch", "exist")])
+def test_a_high_map_means_yes_from_the_start(name, root, seed):
+    model, batch, _ = model_and_batch(name, ["Is it red?"], seed=seed)
+    maps, words = torch.tensor([[-2.0], [2.0]]).expand(2, 12), torch.zeros(2, dtype=torch.long)
+    low, high = model.toolbox.tools[root](model.look(batch), words, words, maps) @ torch.tensor([0.0, -1.0, 1.0])
+    assert high > low + 1
 
 
 def test_only_the_modules_that_relate_objects_get_the_camera():

@@ -1,5 +1,7 @@
 """What NMN and N2NMN share."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -11,6 +13,9 @@ from mrt_bench.baselines.modular.toolbox import Plan, Sight, Toolbox
 from mrt_bench.baselines.run_folder import RunSettings
 
 BEARING_SLOPE = 4.0  # logits over half of the image, for a direction of length 1
+# A network starts by leaning to yes where a map's `extremes` are high, with these weights. From a random start its maps
+# may come out upside down, where a minimum is no "and". Most is on the mean, which gives every place a gradient.
+YES_WEIGHTS = (0.05, 0.3, 0.1)
 
 
 class ModuleNetwork(nn.Module):
@@ -41,6 +46,10 @@ def attended(sight: Sight, views: Tensor, attention: Tensor) -> Tensor:
 
 def extremes(attention: Tensor) -> Tensor:
     return torch.stack([attention.amin(1), attention.mean(1), attention.amax(1)], 1)
+
+
+def yes_direction(answers: Sequence[str]) -> Tensor:
+    return torch.tensor([float(each == "yes") - float(each == "no") for each in answers])
 
 
 class Bearing(nn.Module):

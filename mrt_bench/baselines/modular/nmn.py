@@ -10,7 +10,7 @@ from mrt_bench.baselines.batches import Batch
 from mrt_bench.baselines.config import Config
 from mrt_bench.baselines.examples import PADDING, UNKNOWN_WORD
 from mrt_bench.baselines.models.parts import LstmReader
-from mrt_bench.baselines.modular.network import Bearing, ModuleNetwork, attended, extremes
+from mrt_bench.baselines.modular.network import YES_WEIGHTS, Bearing, ModuleNetwork, attended, extremes, yes_direction
 from mrt_bench.baselines.modular.rules import INSTANCES, Layout, photo_layout, scene_layout
 from mrt_bench.baselines.modular.toolbox import Module, Plan, Sight, Toolbox
 from mrt_bench.baselines.run_folder import RunSettings
@@ -119,11 +119,28 @@ class Measure(Module):
         return self.second(self.first(summary, words).relu(), words)
 
 
+class Leaning(Measure):
+    """`measure`, with a shortcut from the map to the output that says yes."""
+
+    def __init__(self, places: int, towards_yes: Tensor, config: Config) -> None:
+        super().__init__("measure", 1, places, len(towards_yes), config)
+        self.lean = nn.Parameter(torch.tensor(YES_WEIGHTS).outer(towards_yes))
+
+    def forward(self, sight: Sight, views: Tensor, words: Tensor, *maps: Tensor) -> Tensor:
+        asks_is = words[:, None] == INSTANCES["measure"].index("is")
+        return super().forward(sight, views, words, *maps) + asks_is * (extremes(maps[0]) @ self.lean)
+
+
 class Nmn(ModuleNetwork):
     def __init__(self, run: RunSettings, *, lstm: bool) -> None:
         super().__init__(run)
         config, shapes, places, channels = run.config, run.shapes, self.stem.places, self.stem.channels
         outputs = config.classifier_width if lstm else shapes.answers
+        towards_yes = yes_direction(run.vocabulary.answers)
+        self.reader = LstmReader(shapes.words, config) if lstm else None
+        if lstm:
+            self.prior, self.last = nn.Linear(config.text_width, outputs), nn.Linear(outputs, shapes.answers)
+            towards_yes = towards_yes @ self.last.weight.detach()
         self.toolbox = Toolbox(
             {
                 "find": Find(shapes.words, channels),
@@ -131,13 +148,10 @@ class Nmn(ModuleNetwork):
                 "match": Match(channels),
                 "combine": Combine(),
                 "describe": Describe(channels, outputs),
-                "measure": Measure("measure", 1, places, outputs, config),
+                "measure": Leaning(places, towards_yes, config),
                 "compare": Measure("compare", 2, places, outputs, config),
             }
         )
-        self.reader = LstmReader(shapes.words, config) if lstm else None
-        if lstm:
-            self.prior, self.last = nn.Linear(config.text_width, outputs), nn.Linear(outputs, shapes.answers)
         self._rule = photo_layout if run.task == "vqa" else scene_layout
         self._words = run.vocabulary.words
         self._numbers = {word: number for number, word in enumerate(self._words)}

@@ -7,12 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mrt_bench.baselines.config import Config
-from mrt_bench.baselines.modular.network import Bearing, attended, extremes
+from mrt_bench.baselines.modular.network import YES_WEIGHTS, Bearing, attended, extremes, yes_direction
 from mrt_bench.baselines.modular.toolbox import Module, Sight
 
 SCENE_LOGIT = 3.0
 _EPSILON = 1e-6
-_EXIST_WEIGHTS = (0.05, 0.3, 0.1)  # of `extremes`; mostly the mean, through which every place gets a gradient
 
 
 class Product(nn.Module):
@@ -107,16 +106,13 @@ class Merge(Module):
 
 
 class Exist(Module):
-    """It starts by saying yes to a high map. From a random start, maps can come out upside down, which breaks `and`."""
-
     inputs, output = 1, "answer"
 
     def __init__(self, answers: Sequence[str]) -> None:
         super().__init__()
         self.linear = nn.Linear(3, len(answers))
         with torch.no_grad():
-            signs = torch.tensor([(each == "yes") - (each == "no") for each in answers])
-            self.linear.weight.copy_(signs[:, None] * torch.tensor(_EXIST_WEIGHTS))
+            self.linear.weight.copy_(yes_direction(answers).outer(torch.tensor(YES_WEIGHTS)))
 
     def forward(self, sight: Sight, views: Tensor, text: Tensor, attention: Tensor) -> Tensor:
         return self.linear(extremes(attention))
