@@ -68,7 +68,9 @@ class BatchMaker:
         stack = np.zeros((len(views), *self.size_px[::-1], 3), np.uint8)
         for row, view in enumerate(views):
             if content := self.examples.image_bytes(view):
-                stack[row] = Image.fromarray(decode_image(content)).resize(self.size_px, Image.Resampling.BILINEAR)
+                image = decode_image(content)
+                fits = image.shape == stack.shape[1:]
+                stack[row] = image if fits else Image.fromarray(image).resize(self.size_px, Image.Resampling.BILINEAR)
             elif required:
                 raise UserError(
                     f"the {self.examples.split} split of {self.examples.store.root} lacks an image that this baseline "

@@ -106,7 +106,7 @@ BASELINES = {
         explains=True,
         settings=(
             *("image_width=320", "image_height=240", "stretch=true", "width=48"),
-            *("word_width=32", "text_width=64", "text_layers=1", "views_per_batch=16", "questions_per_view=2"),
+            *("word_width=32", "text_width=64", "text_layers=1", "views_per_batch=16", "questions_per_view=8"),
             *("pretraining_share=0.25", "validations=3", "val_questions=2000"),
         ),
     ),

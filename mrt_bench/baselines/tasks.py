@@ -22,7 +22,7 @@ def choices(
     """For each selection, its questions' positions and the model's answers."""
     for batch in loaded(maker, selections, on):
         with torch.no_grad(), on.autocast():
-            chosen = model(seen(batch, backbone)).argmax(1)
+            chosen = model(batch if getattr(model, "takes_bytes", False) else seen(batch, backbone)).argmax(1)
         yield batch.positions.cpu().numpy(), chosen.cpu().numpy()
 
 

@@ -125,7 +125,7 @@ def test_the_search_sums_what_listing_every_scene_would(seed, monkeypatch):
     chances, odds = rng.dirichlet([2] * 3, 3), np.exp(rng.normal(1, 1.5, 3))
     for detection, row in zip(seen.detections, chances, strict=True):
         detection.labels[LABEL_SLICES["shape"]] = (*row, 0)
-    seen.detections[:] = [each._replace(odds=o, error=1e-3) for each, o in zip(seen.detections, odds, strict=True)]
+    seen.detections[:] = [each._replace(odds=o) for each, o in zip(seen.detections, odds, strict=True)]
     program, expected = chain("shape cube", "unique", "relate left", "count"), Counter()
     for choice in itertools.product([None, 0, 1, 2], repeat=3):
         present = [(n, shape) for n, shape in enumerate(choice) if shape is not None]

@@ -93,7 +93,9 @@ def classifier(inputs: int, hidden: int, answers: int) -> nn.Module:
 def convolution(axes: int, inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Module:
     """With batch normalisation and ReLU, in two or three dimensions."""
     conv, norm = (nn.Conv2d, nn.BatchNorm2d) if axes == 2 else (nn.Conv3d, nn.BatchNorm3d)
-    return nn.Sequential(conv(inputs, outputs, size, stride, size // 2, bias=False), norm(outputs), nn.ReLU())
+    return nn.Sequential(
+        conv(inputs, outputs, size, stride, size // 2, bias=False), norm(outputs), nn.ReLU(inplace=True)
+    )
 
 
 class QuestionOnly(nn.Module):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_weights
 
-from mrt_bench.baselines.models.parts import convolution
 from mrt_bench.scenes.objects import ATTRIBUTES
 
 CELL_PX = 8
@@ -42,22 +42,39 @@ class Votes(NamedTuple):
     log_labels: Tensor  # probabilities, within each of LABEL_SLICES
 
 
+class _Layer(nn.Module):
+    """A convolution with batch normalisation and ReLU. Answering folds the first two, to save a pass over memory."""
+
+    def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1) -> None:
+        super().__init__()
+        self.stride, self.padding = stride, 0 if size == stride else size // 2
+        self.conv = nn.Conv2d(inputs, outputs, size, stride, self.padding, bias=False)
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        norm = self.norm
+        if self.training or norm.running_mean is None or norm.running_var is None:
+            return norm(self.conv(maps)).relu_()
+        folded = fuse_conv_bn_weights(
+            self.conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+        )
+        return functional.conv2d(maps, *folded, self.stride, self.padding).relu_()
+
+
 class Detector(nn.Module):
     def __init__(self, width: int, size_px: tuple[int, int]) -> None:
         super().__init__()
         stem, wide, merged = 2 * width // 3, 2 * width, 4 * width // 3
         self.size_px = size_px
-        self.stem = nn.Sequential(
-            nn.Conv2d(3, stem, 4, 4, bias=False), nn.BatchNorm2d(stem), nn.ReLU(), convolution(2, stem, width, 3, 2)
-        )
+        self.stem = nn.Sequential(_Layer(3, stem, 4, 4), _Layer(stem, width, 3, 2))
         self.place = nn.Linear(2, width)  # a near small object looks as big as a far large one
-        self.fine = convolution(2, width, width, 3)
-        self.down = convolution(2, width, wide, 3, 2)
-        self.coarse = nn.Sequential(convolution(2, wide, wide, 3), convolution(2, wide, wide, 3))
+        self.fine = _Layer(width, width, 3)
+        self.down = _Layer(width, wide, 3, 2)
+        self.coarse = nn.Sequential(_Layer(wide, wide, 3), _Layer(wide, wide, 3))
         self.up = nn.Conv2d(wide, 4 * merged, 1)
         self.across = nn.Conv2d(width, merged, 1)
-        self.merge = convolution(2, merged, merged, 3)
-        self.head = nn.Sequential(nn.Linear(merged, wide), nn.ReLU(), nn.Linear(wide, 6 + LABEL_COUNT))
+        self.merge = _Layer(merged, merged, 3)
+        self.head = nn.Sequential(nn.Linear(merged, wide), nn.ReLU(inplace=True), nn.Linear(wide, 6 + LABEL_COUNT))
         self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor, corners_px: Tensor) -> Votes:

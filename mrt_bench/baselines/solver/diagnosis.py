@@ -8,7 +8,7 @@ import numpy as np
 from accelerate import Accelerator
 from torch import nn
 
-from mrt_bench.baselines.batches import BatchMaker, seen
+from mrt_bench.baselines.batches import BatchMaker
 from mrt_bench.baselines.examples import Selection
 from mrt_bench.baselines.loop import loaded
 from mrt_bench.baselines.run_folder import Measures
@@ -71,7 +71,7 @@ def diagnose(model: nn.Module, maker: BatchMaker, answers: Sequence[str], on: Ac
     for batch in loaded(
         maker, [Selection(part, examples.fixed_views[part], np.arange(len(part))) for part in parts], on
     ):
-        for number, found in zip(batch.positions.tolist(), model.perceive(seen(batch, None)), strict=True):
+        for number, found in zip(batch.positions.tolist(), model.perceive(batch), strict=True):
             scene, view = examples.scene_and_position(examples.fixed_views[number])
             if (sightings := store.sightings(scene)) is None or scene.canonical_azimuth_deg is None:
                 return {}

@@ -45,18 +45,18 @@ def hiding_places(seen: Perceived, things: Sequence[SceneObject], density: Float
     """For each size: the odds that such an object is hidden, and some equally likely spots for it."""
     columns, rows = (-(-side // CELL_PX) for side in seen.size_px)
     cover_depth = np.pad(np.full((rows, columns), np.inf), 1)  # the border is what lies outside the picture
-    for detection in seen.detections:
-        cover_depth[tuple(detection.cells.T + 1)] = seen.to_px(np.append(detection.xy, 0))[2]
+    depths = seen.to_px(np.reshape([(*each.xy, 0) for each in seen.detections], (-1, 3)))[:, 2]
+    for detection, foot_depth in zip(seen.detections, depths, strict=True):
+        cover_depth[tuple(detection.cells.T + 1)] = foot_depth
     places = {}
     for size, usual in zip(SIZES, density, strict=True):
         odds = usual.ravel().copy()
         for thing in things:
             odds[np.hypot(*(_SPOTS - thing.position[:2]).T) < HALF_WIDTH[size] + thing.half_width + MIN_GAP] = 0
         spots, odds = _SPOTS[odds > 0], odds[odds > 0]
-        x, y, depth = seen.to_px(np.pad(spots, ((0, 0), (0, 1))) + HALF_WIDTH[size] * _PROBES[:, None]).transpose(
-            2, 0, 1
-        )
-        cells = (y // CELL_PX + 1).clip(0, rows + 1).astype(int), (x // CELL_PX + 1).clip(0, columns + 1).astype(int)
+        probes = np.pad(spots, ((0, 0), (0, 1))) + HALF_WIDTH[size] * _PROBES[:, None]
+        x, y, depth = seen.to_px(probes).transpose(2, 0, 1)
+        cells = (y / CELL_PX + 1).clip(0, rows + 1).astype(int), (x / CELL_PX + 1).clip(0, columns + 1).astype(int)
         cumulative = np.cumsum(odds * (cover_depth[cells] < depth).mean(0) ** COVER_SHARPNESS)
         if len(spots) and cumulative[-1] > 0:
             quantiles = (np.arange(SPOTS_PER_SIZE) + 0.5) / SPOTS_PER_SIZE

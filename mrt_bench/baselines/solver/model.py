@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mrt_bench.baselines.batches import Batch
+from mrt_bench.baselines.batches import Batch, centred
 from mrt_bench.baselines.examples import Examples
 from mrt_bench.baselines.models.decoder import Decoder
 from mrt_bench.baselines.run_folder import RunSettings
@@ -21,7 +21,7 @@ from mrt_bench.scenes.camera import CANONICAL_AZIMUTH_DEG, Camera
 from mrt_bench.scenes.objects import ATTRIBUTES
 from mrt_bench.scenes.scene import Scene
 
-CPU_VIEWS_AT_ONCE = 4  # more would not stay in its cache
+CPU_VIEWS_AT_ONCE = 8  # more would not stay in its cache
 _GUESS_ODDS = 1e-30  # below that of any scene that is tried
 
 
@@ -31,6 +31,7 @@ def _kind(answer: str) -> str:
 
 
 class Solver(nn.Module):
+    takes_bytes = True  # the parser needs large batches, whose images would fill memory as floats
     density: Tensor
     answer_shares: Tensor
     canonical_azimuth_deg: Tensor
@@ -63,9 +64,10 @@ class Solver(nn.Module):
         """Crops are for training, which several processes can share only through this method."""
         if isinstance(batch, Crops):
             return self.detector(*batch)
-        seen, guesses = self.perceive(batch), _GUESS_ODDS * self.answer_shares.double().cpu().numpy()
-        odds = []
-        for program, view in zip(parse(self.parser, batch), batch.view_of.tolist(), strict=True):
+        with torch.inference_mode():  # the parser's many small steps are mostly bookkeeping
+            seen, programs = self.perceive(batch), parse(self.parser, batch)
+        guesses, odds = _GUESS_ODDS * self.answer_shares.double().cpu().numpy(), []
+        for program, view in zip(programs, batch.view_of.tolist(), strict=True):
             found = self.conclude(seen[view], program).odds
             fitting = self.kinds == SIGNATURES[program[-1].function].output
             odds.append(np.array([found.get(answer, 0.0) for answer in self.answers]) + guesses * fitting)
@@ -74,8 +76,9 @@ class Solver(nn.Module):
     def perceive(self, batch: Batch) -> list[Perceived]:
         assert batch.images is not None
         views: list[list[np.ndarray]] = []
+        corners_px = self.density.new_zeros(len(batch.images), 2)
         for images in batch.images.split(CPU_VIEWS_AT_ONCE if batch.images.is_cpu else len(batch.images)):
-            votes = self.detector(images, images.new_zeros(len(images), 2))
+            votes = self.detector(centred(images) if images.dtype == torch.uint8 else images, corners_px[: len(images)])
             views += map(list, zip(*(field.cpu().numpy() for field in votes), strict=True))
         cameras = [None] * len(views) if batch.cameras is None else [Camera(*row) for row in batch.cameras.tolist()]
         return [

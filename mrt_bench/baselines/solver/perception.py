@@ -29,7 +29,6 @@ _HALF_WIDTHS = np.array([HALF_WIDTH[size] for size in LABELS["size"]])
 class Detection(NamedTuple):
     odds: float  # that it exists
     xy: Floats
-    error: float  # expected, of each coordinate
     labels: Floats  # probabilities, within each of LABEL_SLICES
     cells: NDArray[np.intp]  # [cell, yx] of those that voted for it
 
@@ -91,27 +90,32 @@ def perceive(
     )
 
 
-def _grouped(mass: Floats, xy: Floats, error: Floats, log_labels: Floats, cells: NDArray[np.intp]) -> list[Detection]:
-    """The surest free cell starts a group, and takes the votes of its colour that leave no room for a second object."""
-    labels, weight = np.exp(log_labels), mass / error**2
+def _memberships(mass: Floats, xy: Floats, error: Floats, labels: Floats) -> NDArray[np.bool_]:
+    """[group, cell]. The surest free cell starts one, with the votes of its colour that leave no room for another."""
     colors, half_width = labels[:, LABEL_SLICES["color"]], labels[:, LABEL_SLICES["size"]] @ _HALF_WIDTHS
-    free = np.ones(len(mass), bool)
-    groups: list[Detection] = []
-    while mass @ free >= MIN_GROUP_MASS and len(groups) < MAX_GROUPS:
-        first = (weight * free).argmax()
-        distance = np.hypot(*(xy - xy[first]).T)
-        reach = np.minimum(0.5 * (half_width[first] + half_width) + 0.2 + error, MAX_REACH)
-        members = np.flatnonzero(free & (distance < np.where(colors @ colors[first] > 0.2, reach, SAME_SPOT)))
-        free[members] = False
-        if (total := mass[members].sum()) < MIN_GROUP_MASS:
-            continue
-        shares = weight[members] / weight[members].sum()
-        pooled = np.exp(mass[members] @ log_labels[members] / total) + 1e-30
-        for part in LABEL_SLICES.values():
-            pooled[part] /= pooled[part].sum()
-        odds = (total / EVEN_MASS) ** MASS_SHARPNESS
-        groups.append(Detection(odds, shares @ xy[members], shares @ error[members], pooled, cells[members]))
-    return groups
+    places, own_reach, free_mass = xy @ (1, 1j), 0.5 * half_width + 0.2 + error, mass.copy()
+    groups: list[NDArray[np.bool_]] = []
+    sureness = error**-2
+    while free_mass.sum() >= MIN_GROUP_MASS and len(groups) < MAX_GROUPS:
+        first = (free_mass * sureness).argmax()
+        reach = np.where(colors @ colors[first] > 0.2, own_reach + 0.5 * half_width[first], SAME_SPOT)
+        members = (free_mass > 0) & (np.abs(places - places[first]) < np.minimum(reach, MAX_REACH))
+        if free_mass @ members >= MIN_GROUP_MASS:
+            groups.append(members)
+        free_mass[members] = 0
+    return np.array(groups, bool).reshape(len(groups), len(mass))
+
+
+def _grouped(mass: Floats, xy: Floats, error: Floats, log_labels: Floats, cells: NDArray[np.intp]) -> list[Detection]:
+    members = _memberships(mass, xy, error, np.exp(log_labels))
+    masses = members * mass
+    totals, shares = masses.sum(1), masses / error**2
+    shares /= shares.sum(1, keepdims=True)
+    pooled = np.exp(masses @ log_labels / totals[:, None]) + 1e-30
+    for part in LABEL_SLICES.values():
+        pooled[:, part] /= pooled[:, part].sum(1, keepdims=True)
+    odds = (totals / EVEN_MASS) ** MASS_SHARPNESS
+    return list(map(Detection, odds.tolist(), shares @ xy, pooled, (cells[each] for each in members)))
 
 
 def box_px(detection: Detection) -> Floats:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mrt_bench.baselines.solver.detector import LABEL_SLICES
+from mrt_bench.baselines.solver.detector import LABEL_SLICES, LABELS
 from mrt_bench.baselines.solver.hiding import hiding_places
 from mrt_bench.baselines.solver.perception import Detection, Floats, Perceived
 from mrt_bench.questions.executor import Frames, answer_text
@@ -24,6 +24,8 @@ MAX_HIDDEN_ODDS = 0.3  # about the most that a view hides an object with
 UNSEEN = -1  # in place of a detection's index
 # Objects never stand within the margin of a relation, so only the sign of an offset is evidence.
 MARGIN = 0.0
+
+_LABEL_NAMES = [value for values in LABELS.values() for value in values]
 
 Things = dict[int, SceneObject]  # by detection
 Kinds = dict[str, list[tuple[str, ...]]]  # for each attribute, the groups of values that a program cannot tell apart
@@ -60,10 +62,10 @@ def _kinds(program: Program) -> Kinds:
 def _readings(detection: Detection, kinds: Kinds) -> list[Reading]:
     """Likeliest first. A kind's likeliest value stands for all of it."""
     present: list[tuple[float, tuple[str, ...]]] = [(detection.odds, ())]
-    for name, groups in kinds.items():
-        chances = dict(zip(ATTRIBUTES[name], detection.labels[LABEL_SLICES[name]].tolist(), strict=False))
-        least = MIN_LABEL_ODDS * max(chances.values())
-        options = [(sum(map(chances.__getitem__, group)), max(group, key=chances.__getitem__)) for group in groups]
+    chance = dict(zip(_LABEL_NAMES, detection.labels.tolist(), strict=True)).__getitem__
+    for groups in kinds.values():
+        options = [(sum(map(chance, each)), max(each, key=chance) if each[1:] else each[0]) for each in groups]
+        least = MIN_LABEL_ODDS * max(options)[0]
         present = [(odds * p, (*labels, value)) for p, value in options if p >= least for odds, labels in present]
     readings: list[Reading] = [(1.0, None), *present]
     readings.sort(key=lambda reading: -reading[0])
@@ -129,9 +131,12 @@ class _Search:
     def consider_with_hidden(self, things: Things, odds: float, sought: dict[str, str]) -> None:
         if self.places is None:
             self.places = hiding_places(self.seen, list(things.values()), self.density)
-        kinds = {**self.kinds, "size": [(size,) for size in self.places]}  # its size decides where a thing can hide
-        choices = ([(sought[name],)] if name in sought else groups for name, groups in kinds.items())
-        for groups in itertools.product(*choices):
+        kinds: Kinds = {
+            **self.kinds,
+            "size": [(size,) for size in self.places],
+        }  # its size decides where a thing can hide
+        kinds |= {name: [(value,)] for name, value in sought.items()}
+        for groups in itertools.product(*kinds.values()):
             if groups[0][0] not in self.places:
                 continue
             size_odds, spots = self.places[groups[0][0]]
