@@ -83,24 +83,31 @@ class ViewItem(_Batchable):
         """[object] -> x, y, width and height of its visible pixels; zeros if it has none."""
         return None if self.sightings is None else self.sightings[:, 1:].copy()
 
-    @property
+    @cached_property
     def mask(self) -> NDArray[np.int8] | None:
         """[y, x] -> an index into `scene.objects`, their count for the marker, or -1."""
-        return self._mask_and_depth[0]
+        if not (setting := self._setting):
+            return None
+        from mrt_bench.render.visibility import instance_mask  # loads numba
 
-    @property
-    def depth(self) -> NDArray[np.float32] | None:
-        """[y, x] -> distance along the viewing direction in world units, infinite for the sky."""
-        return self._mask_and_depth[1]
+        return instance_mask(*setting)
 
     @cached_property
-    def _mask_and_depth(self) -> tuple[NDArray[np.int8], NDArray[np.float32]] | tuple[None, None]:
-        camera = self.scene.views[self.view_position].camera
-        if not (camera and self.resolution_px and self.scene.objects):
-            return None, None
-        from mrt_bench.render.visibility import mask_and_depth  # loads numba
+    def depth(self) -> NDArray[np.float32] | None:
+        """[y, x] -> distance along the viewing direction in world units, infinite for the sky."""
+        if not (setting := self._setting):
+            return None
+        from mrt_bench.render.visibility import mask_and_depth
 
-        return mask_and_depth(self.scene, camera, self.resolution_px)
+        return mask_and_depth(*setting)[1]
+
+    @property
+    def _setting(self) -> tuple[Scene, Camera, tuple[int, int]] | None:
+        """What a ray pass needs, if the set has it all."""
+        camera = self.scene.views[self.view_position].camera
+        return (
+            (self.scene, camera, self.resolution_px) if camera and self.resolution_px and self.scene.objects else None
+        )
 
     def require_image(self) -> NDArray[np.uint8]:
         if self.image is None:

@@ -26,6 +26,10 @@ def ray_pass(lens: Array, solids: Array) -> RayPass:
     return result
 
 
+def instance_mask(scene: Scene, camera: Camera, resolution_px: tuple[int, int]) -> NDArray[np.int8]:
+    return ray_pass(lens_of(camera, resolution_px), solids_of(scene)).ids
+
+
 def mask_and_depth(
     scene: Scene, camera: Camera, resolution_px: tuple[int, int]
 ) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

@@ -11,9 +11,8 @@ from mrt_bench.baselines.batches import centred
 from mrt_bench.baselines.experiment import Stage
 from mrt_bench.baselines.solver.detector import CELL_PX, LABEL_COUNT, LABEL_SLICES, LABELS, MARKER, Crops, Votes
 from mrt_bench.baselines.tasks import Answering
-from mrt_bench.render.rays import lens_of
 from mrt_bench.render.solids import solids_of
-from mrt_bench.render.visibility import ray_pass
+from mrt_bench.render.visibility import instance_mask
 from mrt_bench.scenes.camera import Camera
 from mrt_bench.scenes.scene import Scene
 
@@ -88,7 +87,7 @@ class Detecting:
         height_px = self.size_px[1]
         rows = ((np.arange(height_px) + 0.5) * self.traced_px[1] / height_px).astype(int)
         feet_px = camera.project(solids["centre"] * (1, 1, 0), *self.traced_px)[:, :2] * self.size_px / self.traced_px
-        return ray_pass(lens_of(camera, self.traced_px), solids).ids[rows], feet_px
+        return instance_mask(scene, camera, self.traced_px)[rows], feet_px
 
     def _crop(self, image: NDArray[np.uint8], view: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         scene, position = self.maker.examples.scene_and_position(view)
