@@ -1,6 +1,7 @@
 """Layouts from text and from programs, checked by running them on the true scenes."""
 
 import pytest
+from commands import run
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -53,16 +54,17 @@ def answer_by_sets(layout, objects, related):
     return stack.pop()
 
 
-def test_perfect_modules_would_answer_every_question(standard_set, strict_set):
-    families = set()
-    for store in map(Store, (standard_set, strict_set)):
+def test_perfect_modules_would_answer_every_question(scenes_only_set, strict_set, copy_of):
+    families, every_kind = set(), copy_of(scenes_only_set)
+    run("mrt-questions", "--data", every_kind, "--all-families", "--per-scene", 60)
+    for store in map(Store, (every_kind, strict_set)):
         for question in store.questions("train"):
             scene = store.scene("train", question.scene_index)
             related = relationships(scene.objects, scene.canonical_azimuth_deg)
             layout = scene_layout(words_of(question.text))
             assert answer_by_sets(layout, scene.objects, related) == question.answer, (question.text, written(layout))
             families.add(question.template)
-    assert len(families) > 70
+    assert len(families) == 90
 
 
 def test_the_rules_give_each_shapes_question_its_program():

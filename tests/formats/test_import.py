@@ -190,9 +190,9 @@ def test_an_interrupted_or_damaged_import_is_mended(tmp_path, monkeypatch):
     import_set(source, tmp_path / "whole")
     save = StoreWriter.save
     for saves in range(1, 7):
-        left = iter(range(saves))
-        with monkeypatch.context() as patch, pytest.raises(StopIteration):
-            patch.setattr(StoreWriter, "save", lambda writer, left=left: (next(left), save(writer)))
+        left = [None] * saves
+        with monkeypatch.context() as patch, pytest.raises(IndexError, match="empty list"):
+            patch.setattr(StoreWriter, "save", lambda writer, left=left: (left.pop(), save(writer)))
             import_set(source, data := tmp_path / f"stopped-{saves}")
         with pytest.raises(UserError, match=r"unfinished.*mrt-import"):
             mrt_bench.load(data, "val")
