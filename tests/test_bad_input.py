@@ -119,6 +119,7 @@ def test_senseless_values(home, name):
             tries = [[*others.get(flag, sound), flag, value] for value in values]
         for arguments in tries:
             assert_refused(name, *arguments)
+    assert "is empty" in assert_refused(name, *sound, "--data=")
     assert invoke(name, *sound).exit_code == 0
 
 

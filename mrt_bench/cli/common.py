@@ -55,9 +55,11 @@ class Command(click.Command):
         self.context_settings.update(help_option_names=["-h", "--help"], max_content_width=110)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if "" in args:  # as a path it would mean the current folder
-            place = f" after {args[args.index('') - 1]}" if args[0] else ""
-            raise UserError(f"the value{place} is empty, as an unset shell variable is: give one, or leave it out.")
+        for before, word in zip([ctx.info_name, *args], args, strict=False):
+            if re.fullmatch(r"(--[\w-]+=)?", word):  # as a path it would mean the current folder
+                raise UserError(
+                    f"the value after {word or before} is empty, as from an unset shell variable: give one."
+                )
         return super().parse_args(ctx, args)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:

@@ -224,6 +224,24 @@ def test_loader_workers_keep_order_and_errors(torch, monkeypatch):
         next(batches)
 
 
+def test_a_model_of_ones_own_learns_and_leaves_the_process_as_it_was(torch, mini_set):
+    from mrt_bench.baselines import fit
+
+    class Mine(torch.nn.Module):
+        def __init__(self, shapes):
+            super().__init__()
+            self.bag = torch.nn.EmbeddingBag(shapes.words, shapes.answers, padding_idx=0)
+
+        def forward(self, batch):
+            return self.bag(batch.tokens)
+
+    score = fit(Mine, mini_set, "mine", steps=40, images=None, settings={"validations": 2})
+    assert score.accuracy == mrt_bench.score("mine/predictions.json", mini_set).accuracy
+    first, last = log("mine")
+    assert last["train_loss"] < first["train_loss"]
+    assert float("1e-300") * 1e-10 > 0, "training left the caller's process flushing denormals"
+
+
 def test_nothing_is_replaced_unasked(train, standard_set):
     train("gru", "--out", "run")
     before = {path: path.read_bytes() for path in Path("run").iterdir()}
