@@ -5,7 +5,6 @@ families, N2NMN follows their expert layouts, and the features are random number
 """
 
 import argparse
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -14,7 +13,7 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from benchmarks.training import SCRIPTS
+from benchmarks.measure import measure
 from mrt_bench.baselines.batches import BatchMaker
 from mrt_bench.baselines.config import CONFIGS, Budget, usual_config
 from mrt_bench.baselines.examples import Examples, Shuffler, Vocabulary
@@ -33,10 +32,8 @@ BATCHES = 4
 
 def make_examples(root: Path) -> tuple[Examples, Vocabulary]:
     size = ("--scenes", "60", "--test-scenes", "0", "--views", "1", "--resolution", "80x60")
-    subprocess.run([SCRIPTS / "mrt-render", "--data", root, "--engine", "baked", *size], check=True, stdout=2)
-    subprocess.run(
-        [SCRIPTS / "mrt-questions", "--data", root, "--per-scene", "16", "--all-families"], check=True, stdout=2
-    )
+    measure("mrt-render", "--data", root, "--engine", "baked", *size)
+    measure("mrt-questions", "--data", root, "--per-scene", "16", "--all-families")
     store = Store(root)
     questions = list(store.questions("train"))
     vocabulary = Vocabulary.of(questions)

@@ -30,7 +30,6 @@ class Baseline(NamedTuple):
     trained: bool = True
     backbone: bool = True  # whether it looks through the config's pretrained one
     explains: bool = False  # whether its recipe has `explain`
-    settings: tuple[str, ...] = ()  # where it departs from the config, written as for --set
 
 
 def _trained(design: Design, published: str | None, summary: str) -> Baseline:
@@ -104,10 +103,5 @@ BASELINES = {
         "Detects the objects, parses the question and runs it. Not like for like with the paper's rows.",
         backbone=False,
         explains=True,
-        settings=(
-            *("image_width=320", "image_height=240", "stretch=true", "width=48"),
-            *("word_width=32", "text_width=64", "text_layers=1", "views_per_batch=16", "questions_per_view=8"),
-            *("pretraining_share=0.25", "validations=3", "val_questions=2000"),
-        ),
     ),
 }

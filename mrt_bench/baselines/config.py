@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from mrt_bench.baselines.catalog import BASELINES
 from mrt_bench.baselines.defaults import departures
 from mrt_bench.dataset.manifest import Task
 from mrt_bench.errors import UserError
@@ -170,10 +169,8 @@ def changed(config: Config, assignments: Sequence[str]) -> Config:
 
 def usual_config(name: str, size: str, task: Task = "clevr") -> Config:
     """What a run of that name has without `--set`."""
-    if name not in BASELINES:
-        return CONFIGS[size]
-    settings = (setting for each in departures(name, size, task) for setting in each.settings.split())
-    return changed(CONFIGS[size], [*BASELINES[name].settings, *settings])
+    settings = [setting for each in departures(name, size, task) for setting in each.settings.split()]
+    return changed(CONFIGS[size], settings)
 
 
 class Budget(msgspec.Struct, frozen=True):
@@ -188,5 +185,5 @@ DEFAULT_BUDGETS = {"small": Budget(10, "minutes"), "paper": Budget(60, "epochs")
 
 
 def usual_budget(name: str, size: str, task: Task) -> Budget:
-    steps = [each.steps for each in departures(name, size, task) if each.steps and name in BASELINES]
+    steps = [each.steps for each in departures(name, size, task) if each.steps]
     return Budget(steps[-1], "steps") if steps else DEFAULT_BUDGETS[size]

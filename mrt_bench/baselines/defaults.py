@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from mrt_bench.baselines.catalog import BASELINES
 from mrt_bench.dataset.manifest import Task
 
 
@@ -19,6 +20,9 @@ _VGG = "backbone=timm/vgg16.tv_in1k backbone_stride=32"
 
 # Later ones override earlier ones.
 _DEPARTURES = (
+    Departure("scene-solver", "*", "*", "image_width=320 image_height=240 stretch=true width=48"),
+    Departure("scene-solver", "*", "*", "word_width=32 text_width=64 text_layers=1 pretraining_share=0.25"),
+    Departure("scene-solver", "*", "*", "views_per_batch=16 questions_per_view=8 validations=3 val_questions=2000"),
     Departure("n2nmn-scratch", "*", "clevr", "layout_steps=5 entropy_weight=0.01"),
     Departure("n2nmn-search", "*", "*", "pretraining_share=1"),
     Departure("n2nmn-search", "small", "*", "learning_rate=1e-3"),
@@ -55,7 +59,8 @@ def departures(name: str, size: str, task: Task) -> list[Departure]:
     return [
         each
         for each in _DEPARTURES
-        if any(fnmatchcase(name, pattern) for pattern in each.names.split())
+        if name in BASELINES
+        and any(fnmatchcase(name, pattern) for pattern in each.names.split())
         and fnmatchcase(size, each.size)
         and fnmatchcase(task, each.task)
     ]

@@ -70,7 +70,7 @@ class Case:
     batch: Batch  # as the model takes it
     image: NDArray[np.uint8]  # [y, x, RGB], as stored
     words: Sequence[str]  # one for each token
-    vocabulary: Vocabulary
+    answer: str  # the model's
 
 
 def answering(model: nn.Module, stage: Stage) -> Task:
@@ -119,9 +119,9 @@ def explain_question(request: Request, recipe: Recipe, question: Question) -> tu
     batch = send_to_device(maker(Selection(first, examples.fixed_views, first)), on.device)
     image = decode_image(examples.image_bytes(examples.fixed_views[0]))
     with torch.no_grad(), on.autocast():
-        case = Case(seen(batch, experiment.backbone), image, words_of(question.text), settings.vocabulary)
-        answer = settings.vocabulary.answers[int(model.to(on.device).eval()(case.batch).argmax())]
-        return recipe.explain(model, case), answer
+        batch = seen(batch, experiment.backbone)
+        answer = settings.vocabulary.answers[int(model.to(on.device).eval()(batch).argmax())]
+        return recipe.explain(model, Case(batch, image, words_of(question.text), answer)), answer
 
 
 class _Experiment:

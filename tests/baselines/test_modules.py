@@ -142,7 +142,7 @@ def test_mcb_is_the_count_sketch_of_the_outer_product():
 @pytest.fixture
 def train(baseline, backbone):
     def call(name, data, *options, status=0):
-        seeing = ("--backbone", backbone, "--cache-gb", 0) if Store(data).manifest.task != "shapes" else ()
+        seeing = ("--backbone", backbone, "--cache-gb", 0)
         return baseline("run", name, "--data", data, *TINY, "--steps", 3, *seeing, *options, status=status)
 
     return call

@@ -18,7 +18,6 @@ from mrt_bench.baselines.catalog import BASELINES
 from mrt_bench.dataset.store import Store
 from mrt_bench.errors import UserError
 
-ROOT = Path(__file__).parents[2]
 TINY = [f"--set={each}" for each in ("views_per_batch=4", "questions_per_view=4", "pairs_per_batch=4", "validations=2")]
 TINY += ["--precision", "float32"]
 

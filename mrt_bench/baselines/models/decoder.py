@@ -31,6 +31,11 @@ class Decoded(NamedTuple):
         return -(self.log_probabilities.exp() * self.log_probabilities).sum((1, 2))
 
 
+def trimmed(tokens: Tensor) -> Tensor:
+    """[question, step], without the padding past the longest sequence's END."""
+    return tokens[:, : int((tokens != END).sum(1).max()) + 1]
+
+
 class Decoder(nn.Module):
     """An LSTM encoder and decoder with additive attention. A mask leaves only tokens that can end validly in time."""
 

@@ -32,7 +32,6 @@ def explain_modules(model: nn.Module, case: Case) -> Explanation:
     image = Image.fromarray(case.image).resize(size_px, Image.Resampling.NEAREST)
     pictures = [_lit(image, attention, model.stem.grid) for attention in maps]
     ranges = [f"logits {float(attention.min()):.1f} to {float(attention.max()):.1f}" for attention in maps]
-    answer = case.vocabulary.answers[int(model(case.batch).argmax())]
 
     captions: list[str] = []
     expressions: list[str] = []
@@ -43,7 +42,7 @@ def explain_modules(model: nn.Module, case: Case) -> Explanation:
         expressions.append(name + (f"({', '.join(expressions[s] for s in sources)})" if sources else ""))
     return Explanation(
         [Tile(image, f"Layout: {expressions[-1]}"), Tile(pictures[-1], f"The last attention: {captions[-2]}")],
-        [*map(Tile, pictures, map("{}\n{}".format, captions, ranges)), Tile(answer, captions[-1])],
+        [*map(Tile, pictures, map("{}\n{}".format, captions, ranges)), Tile(case.answer, captions[-1])],
         "Each attention is scaled by itself, from dark at its lowest logit to bright at its highest. "
         "The last module gives the answer.",
     )

@@ -13,6 +13,7 @@ from mrt_bench.baselines.examples import Examples
 from mrt_bench.baselines.experiment import Stage
 from mrt_bench.baselines.grammar import END
 from mrt_bench.baselines.loop import loaded
+from mrt_bench.baselines.models.decoder import trimmed
 from mrt_bench.baselines.modular.experts import program_expert, text_expert
 from mrt_bench.baselines.modular.n2nmn import N2nmn
 from mrt_bench.baselines.run_folder import Measures
@@ -74,8 +75,7 @@ class Cloning(Searching):
         self._layout_of = torch.tensor([numbers[layout] for layout in layouts], device=stage.accelerator.device)
 
     def experts(self, positions: Tensor) -> Tensor:
-        tokens = self._layouts[self._layout_of[positions]]
-        return tokens[:, : int((tokens != END).sum(1).max()) + 1]
+        return trimmed(self._layouts[self._layout_of[positions]])
 
 
 def diagnose_layouts(model: nn.Module, maker: BatchMaker, answers: Sequence[str], on: Accelerator) -> Measures:

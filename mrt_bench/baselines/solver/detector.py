@@ -47,8 +47,7 @@ class _Layer(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1) -> None:
         super().__init__()
-        self.stride, self.padding = stride, 0 if size == stride else size // 2
-        self.conv = nn.Conv2d(inputs, outputs, size, stride, self.padding, bias=False)
+        self.conv = nn.Conv2d(inputs, outputs, size, stride, 0 if size == stride else size // 2, bias=False)
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -58,7 +57,7 @@ class _Layer(nn.Module):
         folded = fuse_conv_bn_weights(
             self.conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
         )
-        return functional.conv2d(maps, *folded, self.stride, self.padding).relu_()
+        return functional.conv2d(maps, *folded, self.conv.stride, self.conv.padding).relu_()
 
 
 class Detector(nn.Module):

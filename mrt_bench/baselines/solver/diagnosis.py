@@ -16,7 +16,7 @@ from mrt_bench.baselines.solver.hiding import in_canonical_frame
 from mrt_bench.baselines.solver.model import Solver
 from mrt_bench.baselines.solver.parser import parsed_exactly, program_of, true_tokens
 from mrt_bench.baselines.solver.perception import Perceived
-from mrt_bench.baselines.solver.reasoning import as_seen
+from mrt_bench.baselines.solver.reasoning import MARGIN, as_seen
 from mrt_bench.questions.executor import Frames
 from mrt_bench.questions.record import Program
 from mrt_bench.scenes.scene import Scene
@@ -51,7 +51,7 @@ def cause_in_scene(program: Program, answer: str, scene: Scene, hidden: Sequence
     for cause, objects in (("hidden object", showing), ("detection", things)):
         if Frames(objects, (0.0,)).answers(program)[0] != answer:
             return cause
-    placed = Frames([as_seen(each) for each in detections], (0.0,), margin=0.0).answers(program)[0]
+    placed = Frames([as_seen(each) for each in detections], (0.0,), MARGIN).answers(program)[0]
     return "position" if placed != answer else "detection"  # the likeliest scene was right, and was outvoted
 
 

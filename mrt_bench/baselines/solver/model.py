@@ -1,6 +1,6 @@
 """The solver as a model like any other: a batch in, and a logit for each answer out."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -51,9 +51,8 @@ class Solver(nn.Module):
         self.register_buffer("answer_shares", torch.ones(len(self.answers)))
         self.register_buffer("canonical_azimuth_deg", torch.tensor(CANONICAL_AZIMUTH_DEG))
 
-    def learn_priors(self, scenes: Iterable[Scene], examples: Examples) -> None:
+    def learn_priors(self, scenes: Sequence[Scene], examples: Examples) -> None:
         """What train scenes and answers are like, before anything is seen."""
-        scenes = list(scenes)
         self.density.copy_(torch.from_numpy(object_density(scenes)))
         self.answer_shares.copy_(torch.from_numpy(np.bincount(examples.answers) / len(examples.answers)))
         if self.camera:

@@ -13,7 +13,7 @@ from mrt_bench.baselines.config import Config
 from mrt_bench.baselines.examples import Examples, Indices, Selection
 from mrt_bench.baselines.grammar import END, Grammar, Operator
 from mrt_bench.baselines.loop import loaded
-from mrt_bench.baselines.models.decoder import Decoder
+from mrt_bench.baselines.models.decoder import Decoder, trimmed
 from mrt_bench.baselines.programs import postfix
 from mrt_bench.errors import UserError
 from mrt_bench.questions.executor import ANSWER_KINDS, SIGNATURES, VALUES
@@ -101,8 +101,7 @@ class Parsing:
         drawn = rng.choice(self.usable, SORTED_BATCHES * self.size)
         drawn = drawn[np.argsort(self.maker.examples.lengths[drawn], kind="stable")]
         batch = self.maker(_blind(rng.permutation(drawn.reshape(SORTED_BATCHES, -1))[place]))
-        tokens = self.train_tokens[batch.positions].long()
-        return batch, tokens[:, : int((tokens != END).sum(1).max()) + 1]
+        return batch, trimmed(self.train_tokens[batch.positions].long())
 
     def loss(self, model: nn.Module, batch: tuple[Batch, Tensor]) -> tuple[Tensor, int]:
         inputs, tokens = batch
